@@ -1,0 +1,1 @@
+//! Non-rigid tracking with a deformation graph.

@@ -1,0 +1,1 @@
+//! Flow fields and the files of a frame.

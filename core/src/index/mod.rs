@@ -1,0 +1,11 @@
+//! Grouping, sorting, hashing and selecting, over slices of `u32` positions.
+
+mod groups;
+mod hash;
+mod heap;
+mod sort;
+
+pub use groups::{Groups, group_by, scatter_by};
+pub use hash::{Table, hash_words};
+pub use heap::{Heap, heap_sort};
+pub use sort::{RADIX_COUNTS, radix_sort};

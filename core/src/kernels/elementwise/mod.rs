@@ -1,0 +1,1 @@
+//! Arithmetic and activations, one element at a time.

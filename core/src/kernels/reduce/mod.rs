@@ -1,0 +1,1 @@
+//! Sums, extremes, softmax and norms along an axis.

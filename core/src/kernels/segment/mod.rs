@@ -1,0 +1,1 @@
+//! Gathering rows, and reducing groups of rows.

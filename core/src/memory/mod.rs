@@ -1,0 +1,17 @@
+//! Memory that the caller owns, and checked ways to look at it.
+
+mod access;
+mod arena;
+mod bytes;
+mod element;
+mod padded;
+mod shape;
+mod tensor;
+
+pub use access::{Access, copy};
+pub use arena::{ALIGN, Aligned, Arena, cast, cast_mut, slot_bytes};
+pub use bytes::{Cursor, LeSlice};
+pub use element::{DType, Element};
+pub use padded::Padded;
+pub use shape::{MAX_RANK, Shape};
+pub use tensor::Tensor;

@@ -1,0 +1,64 @@
+//! The caller's thread pool.
+
+use core::ffi::c_void;
+use graflow_core::Cpu;
+use graflow_core::cpu::{Pool, Task};
+
+/// One share of a job. Call it as `task(job, index)`.
+pub type graflow_task = unsafe extern "C" fn(job: *mut c_void, index: usize);
+
+/// The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
+/// Results do not depend on the number of workers.
+#[repr(C)]
+pub struct graflow_pool {
+    /// How many tasks can run at once.
+    pub workers: usize,
+    /// Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
+    /// return when all those calls have returned.
+    pub run: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            task: graflow_task,
+            job: *mut c_void,
+            count: usize,
+        ),
+    >,
+    /// Passed to `run`.
+    pub context: *mut c_void,
+}
+
+// SAFETY: the caller lends the pool for use from its own threads.
+unsafe impl Sync for graflow_pool {}
+
+impl Pool for graflow_pool {
+    fn workers(&self) -> usize {
+        self.workers
+    }
+
+    fn run(&self, tasks: &mut [Task<'_>]) {
+        unsafe extern "C" fn task(job: *mut c_void, index: usize) {
+            // SAFETY: `job` is the pair below, and each index comes once, so no task is shared.
+            let (first, count) = unsafe { *job.cast::<(*mut Task<'_>, usize)>() };
+            if index < count {
+                unsafe { (*first.add(index))() }
+            }
+        }
+        let mut job = (tasks.as_mut_ptr(), tasks.len());
+        if let Some(run) = self.run {
+            unsafe { run(self.context, task, (&raw mut job).cast(), job.1) }
+        }
+    }
+}
+
+impl crate::args::Args {
+    /// The widest SIMD level, on `pool` unless it is null.
+    pub(crate) unsafe fn cpu<'a>(
+        &mut self,
+        pool: *const graflow_pool,
+    ) -> graflow_core::Result<Cpu<'a>> {
+        if pool.is_null() {
+            return Ok(Cpu::detect());
+        }
+        Ok(Cpu::detect().with_pool(unsafe { self.get("pool", pool) }?))
+    }
+}

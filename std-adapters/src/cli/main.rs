@@ -1,0 +1,69 @@
+//! The `graflow` command.
+
+mod files;
+mod flow;
+mod hetero;
+mod model;
+mod session;
+mod sparse;
+mod track;
+mod tree;
+
+use clap::{Parser, Subcommand};
+use graflow::Result;
+use session::{Options, Report, Session};
+use std::process::ExitCode;
+
+/// Graph and flow workloads for devices with no heap.
+///
+/// Exit status: 0 done, 1 bad input or failure, 2 wrong usage.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Track(track::Command),
+    #[command(flatten)]
+    Flow(flow::Command),
+    #[command(flatten)]
+    Model(model::Command),
+    #[command(flatten)]
+    Hetero(hetero::Command),
+    #[command(flatten)]
+    Sparse(sparse::Command),
+    #[command(flatten)]
+    Tree(tree::Command),
+    #[command(flatten)]
+    Files(Box<files::Command>),
+}
+
+fn run(arguments: Arguments) -> Result {
+    let session = Session::new(arguments.options)?;
+    let report: Report = match arguments.command {
+        Command::Track(command) => command.run(&session),
+        Command::Flow(command) => command.run(&session),
+        Command::Model(command) => command.run(&session),
+        Command::Hetero(command) => command.run(&session),
+        Command::Sparse(command) => command.run(&session),
+        Command::Tree(command) => command.run(&session),
+        Command::Files(command) => command.run(&session),
+    }?;
+    session.print(report)
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("graflow: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

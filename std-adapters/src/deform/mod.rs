@@ -1,0 +1,1 @@
+//! Tracking on a host, and its files.

@@ -1,0 +1,1 @@
+//! Flow, frame, depth and mask files.

@@ -1,0 +1,1 @@
+//! Heterograph files and owned graphs.

@@ -1,0 +1,1 @@
+//! numpy arrays in `.npy`, `.npz` and pickle files.

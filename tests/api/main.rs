@@ -1,0 +1,11 @@
+//! Tests of behaviour that spans the crates, through the public API.
+
+mod compiler;
+mod deform;
+mod flow;
+mod graph;
+mod hetero;
+mod model;
+mod operators;
+mod sparse;
+mod tree;

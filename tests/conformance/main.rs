@@ -1,0 +1,7 @@
+//! Cases with answers from the original systems, run through the public API.
+
+mod flow;
+mod hetero;
+mod opgraph;
+mod sparse;
+mod tree;

@@ -1,0 +1,6 @@
+/* QEMU's mps2-an386. The large RAM at 0x21000000 stands in for external flash. */
+MEMORY {
+  FLASH : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM : ORIGIN = 0x20000000, LENGTH = 4M
+  EXTERNAL : ORIGIN = 0x21000000, LENGTH = 16M
+}
