@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::memory::Element;
+use core::cmp::Ordering;
 use embedded_io::{Read, Write};
 
 /// Fills `bytes` from `source`. `what` names them in an error.
@@ -37,6 +38,15 @@ pub fn read<T: Element>(source: &mut impl Read, what: &'static str) -> Result<T>
     let mut value = T::zeroed();
     read_values(source, what, core::slice::from_mut(&mut value))?;
     Ok(value)
+}
+
+/// Fails unless a file whose header implies `needed` bytes has exactly that `length`.
+pub fn check_length(what: &'static str, needed: u64, length: u64) -> Result {
+    match length.cmp(&needed) {
+        Ordering::Less => Err(Error::truncated(what, needed, length)),
+        Ordering::Equal => Ok(()),
+        Ordering::Greater => Err(Error::trailing_bytes(what, needed, length)),
+    }
 }
 
 /// Writes all of `bytes`. `what` names them in an error.

@@ -1,0 +1,92 @@
+//! `.npy` and `.npz` files.
+
+use super::{archive, layout};
+use crate::{Array, Buffer, Context, Error, Result, file};
+use graflow_core::memory::Tensor;
+use graflow_core::npy::{self, Header};
+use std::fs::File;
+use std::io::{BufReader, Cursor, Read, Seek, Write};
+use std::path::Path;
+use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
+
+/// Reads a `.npy` file.
+pub fn read_npy(path: impl AsRef<Path>) -> Result<Array> {
+    let file = File::open(&path).in_file(&path)?;
+    decode(&file, file.metadata().in_file(&path)?.len()).in_file(&path)
+}
+
+/// Reads the bytes of a `.npy` file.
+pub fn parse_npy(bytes: &[u8]) -> Result<Array> {
+    decode(bytes, bytes.len() as u64)
+}
+
+/// Reads a `.npz` file, compressed or not: each array with its name, in the file's order.
+pub fn read_npz(path: impl AsRef<Path>) -> Result<Vec<(String, Array)>> {
+    decode_all(BufReader::new(File::open(&path).in_file(&path)?)).in_file(&path)
+}
+
+/// Reads the bytes of a `.npz` file.
+pub fn parse_npz(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
+    decode_all(Cursor::new(bytes))
+}
+
+/// Writes a `.npy` file.
+pub fn write_npy(path: impl AsRef<Path>, tensor: Tensor<'_>) -> Result {
+    file::write_with(path, |out| Ok(npy::write(out, tensor)?))
+}
+
+/// Writes an uncompressed `.npz` file, as `numpy.savez` does. The same arrays give the same bytes.
+pub fn write_npz<'n, 't>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (&'n str, Tensor<'t>)>,
+) -> Result {
+    file::write_with(path, |out| {
+        let mut zip = ZipWriter::new(out);
+        for (name, tensor) in arrays {
+            let options = SimpleFileOptions::DEFAULT
+                .compression_method(CompressionMethod::Stored)
+                .large_file(tensor.bytes().len() >= 1 << 31);
+            let mut buffer = [0; npy::MAX_WRITTEN_HEADER];
+            let header = npy::header(tensor, &mut buffer).within(format_args!("array {name:?}"))?;
+            zip.start_file(format!("{name}.npy"), options)?;
+            zip.write_all(header)?;
+            zip.write_all(tensor.bytes())?;
+        }
+        zip.finish()?;
+        Ok(())
+    })
+}
+
+fn decode_all(source: impl Read + Seek) -> Result<Vec<(String, Array)>> {
+    let mut archive = archive::open(source)?;
+    let entries = 0..archive.len();
+    let read = |index| {
+        let entry = archive.by_index(index)?;
+        let (name, length) = (entry.name()?, entry.size());
+        let name = name.strip_suffix(".npy").unwrap_or(&name).to_string();
+        let array = decode(entry, length).within(format_args!("array {name:?}"))?;
+        Ok::<_, Error>((name, array))
+    };
+    entries.map(read).collect()
+}
+
+/// Reads the header, and then the elements straight into their aligned buffer.
+fn decode(mut source: impl Read, length: u64) -> Result<Array> {
+    let mut front = Vec::new();
+    source.by_ref().take(npy::PREFIX_BYTES as u64).read_to_end(&mut front)?;
+    let rest = (Header::length(&front)? as u64).min(length).saturating_sub(front.len() as u64);
+    source.by_ref().take(rest).read_to_end(&mut front)?;
+    let header = Header::parse(&front)?;
+    header.check_length(length)?;
+    let Header { dtype, shape, .. } = header;
+    let mut bytes = Buffer::zeroed(length as usize - header.start)?;
+    archive::read_rest(source, &mut bytes)?;
+    if header.big_endian {
+        layout::swap_bytes(dtype, &mut bytes);
+    }
+    if header.fortran_order {
+        let strides = layout::strides(&shape, (0..shape.len()).rev());
+        return layout::gather(dtype, &shape, &strides, &bytes);
+    }
+    Array::new(dtype, &shape, bytes)
+}
