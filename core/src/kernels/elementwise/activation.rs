@@ -1,5 +1,6 @@
 //! The functions that follow a layer, and their slopes.
 
+use super::SPECIALISE;
 use super::math::{clip, exp, exp_m1, normal_below, sigmoid, softplus, tanh};
 use crate::cpu::Cpu;
 use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
@@ -90,8 +91,7 @@ impl Activation {
     pub fn apply(self, cpu: Cpu<'_>, values: &mut [f32]) {
         match self {
             Self::Identity => {}
-            // With no SIMD to gain, a loop for each formula would only take flash.
-            _ if cfg!(target_os = "none") && self != Self::Relu => {
+            _ if !SPECIALISE && self != Self::Relu => {
                 values.iter_mut().for_each(|x| *x = self.of(*x));
             }
             _ => cpu.dispatch(

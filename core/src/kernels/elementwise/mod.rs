@@ -3,6 +3,14 @@
 //! Results are the same at every SIMD level, and a NaN in gives a NaN out, as in numpy and torch.
 
 mod activation;
+mod combine;
+mod function;
 pub mod math;
 
 pub use activation::Activation;
+pub use combine::{Operand, combine};
+pub use function::Function;
+pub(crate) use function::exp_all;
+
+/// Whether loops are worth specialising. On a microcontroller the copies would only take flash.
+pub(crate) const SPECIALISE: bool = !cfg!(target_os = "none");
