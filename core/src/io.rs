@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::memory::Element;
 use core::cmp::Ordering;
-use embedded_io::{Read, Write};
+use embedded_io::{Read, Seek, SeekFrom, Write};
 
 /// Fills `bytes` from `source`. `what` names them in an error.
 pub fn read_bytes(source: &mut impl Read, what: &'static str, bytes: &mut [u8]) -> Result {
@@ -38,6 +38,17 @@ pub fn read<T: Element>(source: &mut impl Read, what: &'static str) -> Result<T>
     let mut value = T::zeroed();
     read_values(source, what, core::slice::from_mut(&mut value))?;
     Ok(value)
+}
+
+/// Moves `source` to `offset`.
+pub fn seek(source: &mut impl Seek, offset: u64) -> Result {
+    source.seek(SeekFrom::Start(offset)).map(drop).map_err(|_| Error::io("seek"))
+}
+
+/// Moves `source` to its start, and returns its length.
+pub fn rewind(source: &mut impl Seek) -> Result<u64> {
+    let length = source.seek(SeekFrom::End(0)).map_err(|_| Error::io("seek"))?;
+    seek(source, 0).map(|()| length)
 }
 
 /// Fails unless a file whose header implies `needed` bytes has exactly that `length`.

@@ -1,7 +1,7 @@
 //! `.npy` and `.npz` files.
 
 use super::{archive, layout};
-use crate::{Array, Buffer, Context, Error, Result, file};
+use crate::{Array, Buffer, Context, Error, ErrorKind, Result, file};
 use graflow_core::memory::Tensor;
 use graflow_core::npy::{self, Header};
 use std::fs::File;
@@ -28,6 +28,17 @@ pub fn read_npz(path: impl AsRef<Path>) -> Result<Vec<(String, Array)>> {
 /// Reads the bytes of a `.npz` file.
 pub fn parse_npz(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
     decode_all(Cursor::new(bytes))
+}
+
+/// The array called `name`, or the only one.
+pub fn choose(mut arrays: Vec<(String, Array)>, name: &str) -> Result<Array> {
+    match arrays.iter().position(|entry| entry.0 == name || arrays.len() == 1) {
+        Some(index) => Ok(arrays.swap_remove(index).1),
+        None => {
+            let names: Vec<_> = arrays.iter().take(20).map(|entry| &entry.0).collect();
+            Err(Error::new(ErrorKind::NotFound, format_args!("no array {name:?} among {names:?}")))
+        }
+    }
 }
 
 /// Writes a `.npy` file.

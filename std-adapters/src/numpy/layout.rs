@@ -48,7 +48,7 @@ fn walk<const N: usize>(shape: &[usize], strides: &[usize], from: &[[u8; N]], to
 }
 
 /// Reverses the byte order of every number.
-pub(super) fn swap_bytes(dtype: DType, bytes: &mut [u8]) {
+pub(crate) fn swap_bytes(dtype: DType, bytes: &mut [u8]) {
     match if dtype == DType::Complex64 { 4 } else { dtype.size() } {
         2 => bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|number| number.reverse()),
         4 => bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|number| number.reverse()),

@@ -19,4 +19,5 @@ mod files;
 mod layout;
 
 pub use archive::MAX_EXPANSION_BYTES;
-pub use files::{parse_npy, parse_npz, read_npy, read_npz, write_npy, write_npz};
+pub use files::{choose, parse_npy, parse_npz, read_npy, read_npz, write_npy, write_npz};
+pub(crate) use layout::swap_bytes;
