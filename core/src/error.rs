@@ -73,8 +73,12 @@ pub enum Place {
     Step(usize),
     /// A dim of a model.
     Dim(usize),
-    /// An input of a model.
+    /// An input of a model or an operator.
     Input(usize),
+    /// An attribute of an operator.
+    Attribute(usize),
+    /// An operator that a model uses.
+    Operator(usize),
 }
 
 /// A failure, small enough to return and log on a microcontroller.
@@ -179,7 +183,7 @@ impl Error {
 
     /// Pairs the error with the name of its place, for display.
     pub const fn named(self, name: &str) -> Named<'_> {
-        Named { error: self, name }
+        Named { error: self, name, node: "" }
     }
 }
 
@@ -213,11 +217,30 @@ pub struct Named<'a> {
     pub error: Error,
     /// The name of its place. If empty, the place is shown by number.
     pub name: &'a str,
+    /// The node of a model within which it happened, or nothing.
+    pub node: &'a str,
 }
+
+impl From<Error> for Named<'_> {
+    fn from(error: Error) -> Self {
+        error.named("")
+    }
+}
+
+impl From<Named<'_>> for Error {
+    fn from(named: Named<'_>) -> Self {
+        named.error
+    }
+}
+
+impl core::error::Error for Named<'_> {}
 
 impl fmt::Display for Named<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Error { kind, what, place, needed, available } = self.error;
+        if !self.node.is_empty() {
+            ["node \"", self.node, "\": "].iter().try_for_each(|part| f.write_str(part))?;
+        }
         let mut prefix = |unit: &str, number: usize| {
             f.write_str(unit)?;
             if self.name.is_empty() {
@@ -236,6 +259,8 @@ impl fmt::Display for Named<'_> {
             Place::Step(at) => prefix("step", at)?,
             Place::Dim(at) => prefix("dim", at)?,
             Place::Input(at) => prefix("input", at)?,
+            Place::Attribute(at) => prefix("attribute", at)?,
+            Place::Operator(at) => prefix("operator", at)?,
             Place::Pixel(x, y) => {
                 write!(f, "pixel ({}, {}): ", Number(x.into()), Number(y.into()))?
             }
@@ -273,7 +298,7 @@ impl fmt::Display for Named<'_> {
 }
 
 /// Prints without `core`'s integer formatting, whose padding code is large and can panic.
-struct Number(i64);
+pub(crate) struct Number(pub i64);
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

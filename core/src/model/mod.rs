@@ -1,1 +1,20 @@
 //! The model image and the executor.
+//!
+//! A [`Model`] is a checked view of an image, which may stay in flash. A [`Session`] runs it in
+//! one arena, calling a [`Kernel`] for each step. None of this needs the compiler.
+
+mod attributes;
+mod axis;
+pub(crate) mod format;
+mod image;
+mod session;
+mod step;
+mod validate;
+
+pub use attributes::Attributes;
+pub use axis::{Axis, Type};
+pub use format::{IMAGE_ALIGN, MAGIC, MAX_OUTPUTS, VERSION, seal};
+pub use image::{DimInfo, DimWriter, Model, PortInfo, StepInfo, ValueInfo, ValueStorage};
+pub use session::Session;
+pub(crate) use step::Frame;
+pub use step::{Kernel, Step};

@@ -1,1 +1,29 @@
-//! The compiler.
+//! What an operator is, and the compiler that turns calls of operators into a model image.
+//!
+//! A [`Program`] is an append-only list of calls. Adding one infers its output types, expands it
+//! if it is a layer made of other operators, reuses an identical earlier call, and computes it at
+//! once if its inputs are constants. [`Program::compile`] then drops what no output needs, lets
+//! operators fuse and lay out their weights, and plans the arena.
+
+mod basic;
+mod builder;
+mod call;
+mod dims;
+mod emit;
+mod gradient;
+mod infer;
+mod lifetimes;
+mod operator;
+mod optimize;
+mod plan;
+mod signature;
+mod write;
+
+pub use basic::{Identity, SubtractScaled};
+pub use builder::{Capacity, MAX_OPERATORS, Program};
+pub use call::{Call, MAX_ATTRIBUTE_WORDS, MAX_INPUTS, Outputs, Value};
+pub use gradient::Backward;
+pub use infer::Infer;
+pub use operator::Operator;
+pub use signature::{Attr, Attribute, AttributeKind, Port, Signature};
+pub use write::Compiled;

@@ -1,0 +1,316 @@
+//! What a kernel sees while it runs.
+
+use super::format::{self, DAMAGED, Dim, NONE, Slot, block_bytes, rule, storage};
+use super::{Attributes, Axis, MAX_OUTPUTS};
+use crate::Cpu;
+use crate::error::{Error, Place, Result, ensure};
+use crate::memory::{DType, Element, Shape, Tensor, cast, cast_mut};
+
+/// The run-time half of an operator. Firmware lists the kernels that its model needs, and links no
+/// others. See [`Operator`](crate::program::Operator) for an example.
+pub trait Kernel: Sync {
+    /// The name by which images and descriptions refer to it.
+    fn name(&self) -> &str;
+
+    /// Computes one step. An operator that only expands into others, or only views its input, has
+    /// nothing to compute.
+    fn forward(&self, _step: &mut Step<'_>) -> Result {
+        Err(Error::invalid("this operator has no kernel"))
+    }
+}
+
+impl<K: Kernel + ?Sized> Kernel for &K {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    #[inline]
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        (**self).forward(step)
+    }
+}
+
+/// The caller's tensors.
+pub(crate) trait Inputs {
+    fn bytes(&self, index: usize) -> Result<&[u8]>;
+}
+
+impl<'i> Inputs for &dyn Fn(usize) -> Result<Tensor<'i>> {
+    fn bytes(&self, index: usize) -> Result<&[u8]> {
+        Ok(self(index)?.bytes())
+    }
+}
+
+/// What every step of one run shares.
+pub(crate) struct Frame<'s> {
+    pub cpu: Cpu<'s>,
+    pub dims: &'s [Dim],
+    pub values: &'s [format::Value],
+    pub words: &'s [u32],
+    pub constants: &'s [u8],
+    pub inputs: &'s dyn Inputs,
+}
+
+impl Frame<'_> {
+    /// Lends `kernel` the parts of the arena that `record` may write, and the rest to read.
+    #[inline]
+    pub fn run(
+        &self,
+        kernel: &dyn Kernel,
+        record: &format::Step,
+        lengths: &mut [u32],
+        mut arena: &mut [u8],
+        workers: &mut [u8],
+    ) -> Result {
+        let outputs = record.outputs.of(self.values)?;
+        let mut step = Step {
+            frame: self,
+            record,
+            inputs: record.inputs.of(self.words)?,
+            outputs,
+            lengths,
+            workers,
+            written: heapless::Vec::new(),
+            gaps: heapless::Vec::new(),
+        };
+        let slot = |index: usize| outputs.get(index).map_or(record.scratch, |output| output.slot);
+        // Bit i is set while output i, or after those the scratch, is still to be split off.
+        let mut waiting = 0u32;
+        for index in 0..=outputs.len() {
+            step.written.push(Some(&mut [])).map_err(|_| DAMAGED)?;
+            waiting |= u32::from(slot(index).len > 0) << index;
+        }
+        let mut at = 0;
+        while waiting != 0 {
+            let candidates = (0..=outputs.len()).filter(|index| waiting >> index & 1 == 1);
+            let index = candidates.min_by_key(|&index| slot(index).start).ok_or(DAMAGED)?;
+            let Slot { start, len } = slot(index);
+            let gap = start.checked_sub(at).and_then(|gap| arena.split_off_mut(..block_bytes(gap)));
+            step.gaps.push((at, gap.ok_or(DAMAGED)?)).map_err(|_| DAMAGED)?;
+            let own = arena.split_off_mut(..block_bytes(len)).ok_or(DAMAGED)?;
+            *step.written.get_mut(index).ok_or(DAMAGED)? = Some(own);
+            (at, waiting) = (start.saturating_add(len), waiting & !(1 << index));
+        }
+        step.gaps.push((at, arena)).map_err(|_| DAMAGED)?;
+        kernel.forward(&mut step)
+    }
+}
+
+/// Computes the derived dims from `first` on.
+pub(super) fn derive_lengths(dims: &[Dim], lengths: &mut [u32], first: usize) -> Result {
+    for (index, dim) in dims.iter().enumerate().skip(first) {
+        let [a, b] = dim.operands.map(|axis| axis.resolve(|dim| lengths.get(dim).copied()));
+        if let Some(length) = rule::apply(dim.rule, a?, b?) {
+            set_length(dims, lengths, index, length as usize)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn set_length(dims: &[Dim], lengths: &mut [u32], dim: usize, length: usize) -> Result {
+    let (record, slot) = dims.get(dim).zip(lengths.get_mut(dim)).ok_or(DAMAGED)?;
+    if length > record.capacity as usize {
+        return Err(Error::capacity("length", length, record.capacity).at(Place::Dim(dim)));
+    }
+    *slot = length as u32;
+    Ok(())
+}
+
+#[inline]
+pub(super) fn live_shape(value: &format::Value, lengths: &[u32]) -> Result<Shape> {
+    let mut shape = Shape::default();
+    for axis in value.axes() {
+        shape.push(axis.resolve(|dim| lengths.get(dim).copied())? as usize)?;
+    }
+    Ok(shape)
+}
+
+/// The inputs, outputs and scratch of one step, at this frame's lengths.
+///
+/// Slices outlive the borrow of the step, so a kernel can hold all of them at once. Outputs and
+/// scratch hold whatever the arena held, and each can be taken once.
+pub struct Step<'s> {
+    frame: &'s Frame<'s>,
+    record: &'s format::Step,
+    inputs: &'s [u32],
+    outputs: &'s [format::Value],
+    lengths: &'s mut [u32],
+    workers: &'s mut [u8],
+    /// The outputs' slots, then the scratch.
+    written: heapless::Vec<Option<&'s mut [u8]>, { MAX_OUTPUTS + 1 }>,
+    /// The rest of the arena, each part with its first block.
+    gaps: heapless::Vec<(u32, &'s [u8]), { MAX_OUTPUTS + 2 }>,
+}
+
+impl<'s> Step<'s> {
+    /// The SIMD level and the threads to use.
+    #[inline]
+    pub fn cpu(&self) -> Cpu<'s> {
+        self.frame.cpu
+    }
+
+    /// The step's settings.
+    #[inline]
+    pub fn attributes(&self) -> Attributes<'s> {
+        Attributes(self.record.attributes.of(self.frame.words).unwrap_or_default())
+    }
+
+    /// The number of input ports, absent ones included.
+    #[inline]
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// The number of outputs.
+    #[inline]
+    pub fn output_count(&self) -> usize {
+        self.outputs.len()
+    }
+
+    /// Whether an optional input is connected.
+    #[inline]
+    pub fn has_input(&self, port: usize) -> bool {
+        self.inputs.get(port).is_some_and(|&value| value != NONE)
+    }
+
+    /// Whether the first output already holds this input, which then cannot be read apart from it.
+    #[inline]
+    pub fn is_in_place(&self, port: usize) -> bool {
+        self.record.in_place as usize == port
+    }
+
+    /// An input, of any dtype and at any address.
+    pub fn tensor(&self, port: usize) -> Result<Tensor<'s>> {
+        let value = self.input_value(port)?;
+        Tensor::new(value.dtype()?, live_shape(value, self.lengths)?, self.read(value)?)
+    }
+
+    /// An input's elements.
+    #[inline]
+    pub fn input<T: Element>(&self, port: usize) -> Result<&'s [T]> {
+        let value = self.input_value(port)?;
+        ensure(T::stores(value.dtype()?), "an input has the wrong dtype")?;
+        cast("an input", self.read(value)?)
+    }
+
+    /// An optional input's elements.
+    #[inline]
+    pub fn optional<T: Element>(&self, port: usize) -> Result<Option<&'s [T]>> {
+        self.has_input(port).then(|| self.input(port)).transpose()
+    }
+
+    /// The elements of an input that was offered for [`Infer::in_place`](crate::program::Infer::in_place),
+    /// or `None` if they are already in the first output.
+    #[inline]
+    pub fn source<T: Element>(&self, port: usize) -> Result<Option<&'s [T]>> {
+        (!self.is_in_place(port)).then(|| self.input(port)).transpose()
+    }
+
+    /// An input's dtype.
+    pub fn input_dtype(&self, port: usize) -> Result<DType> {
+        self.input_value(port)?.dtype()
+    }
+
+    /// An input's lengths in this frame.
+    pub fn input_shape(&self, port: usize) -> Result<Shape> {
+        live_shape(self.input_value(port)?, self.lengths)
+    }
+
+    /// An output's dtype.
+    pub fn output_dtype(&self, port: usize) -> Result<DType> {
+        self.output_value(port)?.dtype()
+    }
+
+    /// An output's lengths in this frame. The step's own dims are 0 until it sets them.
+    pub fn output_shape(&self, port: usize) -> Result<Shape> {
+        live_shape(self.output_value(port)?, self.lengths)
+    }
+
+    /// Takes an output, at its length in this frame.
+    #[inline]
+    pub fn output<T: Element>(&mut self, port: usize) -> Result<&'s mut [T]> {
+        ensure(T::stores(self.output_dtype(port)?), "an output has the wrong dtype")?;
+        cast_mut("an output", self.output_bytes(port)?)
+    }
+
+    /// Takes an output of any dtype, at its length in this frame.
+    pub fn output_bytes(&mut self, port: usize) -> Result<&'s mut [u8]> {
+        let bytes = self.output_value(port)?.bytes(|dim| self.lengths.get(dim).copied())?;
+        self.take(port)?.get_mut(..bytes).ok_or(DAMAGED)
+    }
+
+    /// Takes an output at its full capacity, for a step that learns the length while it writes.
+    /// The live data goes densely at the front.
+    pub fn output_room<T: Element>(&mut self, port: usize) -> Result<&'s mut [T]> {
+        let value = self.output_value(port)?;
+        ensure(T::stores(value.dtype()?), "an output has the wrong dtype")?;
+        let bytes = value.capacity_bytes(self.frame.dims)?;
+        cast_mut("an output", self.take(port)?.get_mut(..bytes).ok_or(DAMAGED)?)
+    }
+
+    /// Takes the scratch: at least what [`Infer::scratch`](crate::program::Infer::scratch) asked for.
+    pub fn scratch(&mut self) -> Result<&'s mut [u8]> {
+        self.take(self.outputs.len())
+    }
+
+    /// Takes the workers' scratch, to pass to [`Cpu::split_rows_with`].
+    pub fn worker_scratch(&mut self) -> &'s mut [u8] {
+        core::mem::take(&mut self.workers)
+    }
+
+    /// The length of an axis in this frame.
+    pub fn length(&self, axis: Axis) -> Result<usize> {
+        Ok(axis.resolve(|dim| self.lengths.get(dim).copied())? as usize)
+    }
+
+    /// The capacity of the step's `own`-th dim, in the order in which it created them.
+    pub fn dim_capacity(&self, own: usize) -> Result<usize> {
+        Ok(self.own_dim(own)?.1.capacity as usize)
+    }
+
+    /// Sets the length of the step's `own`-th dim. Past its capacity, the error names the dim and
+    /// the need, so a kernel that ran out of room reports that by passing what it needs.
+    pub fn set_dim(&mut self, own: usize, length: usize) -> Result {
+        let (index, _) = self.own_dim(own)?;
+        set_length(self.frame.dims, self.lengths, index, length)?;
+        derive_lengths(self.frame.dims, self.lengths, index)
+    }
+
+    fn own_dim(&self, own: usize) -> Result<(usize, &'s Dim)> {
+        let dims = self.record.dims.range().zip(self.record.dims.of(self.frame.dims)?);
+        let found = dims.filter(|(_, dim)| dim.rule == rule::STEP).nth(own);
+        found.ok_or(Error::not_found("dim of the step"))
+    }
+
+    #[inline]
+    fn input_value(&self, port: usize) -> Result<&'s format::Value> {
+        let value = self.inputs.get(port).and_then(|&value| self.frame.values.get(value as usize));
+        value.ok_or(Error::not_found("input of the step"))
+    }
+
+    #[inline]
+    fn output_value(&self, port: usize) -> Result<&'s format::Value> {
+        self.outputs.get(port).ok_or(Error::not_found("output of the step"))
+    }
+
+    #[inline]
+    fn take(&mut self, index: usize) -> Result<&'s mut [u8]> {
+        let twice = Error::invalid("a kernel took an output or its scratch twice");
+        self.written.get_mut(index).and_then(Option::take).ok_or(twice)
+    }
+
+    fn read(&self, value: &format::Value) -> Result<&'s [u8]> {
+        let bytes = value.bytes(|dim| self.lengths.get(dim).copied())?;
+        let start = value.slot.start;
+        let from = match value.storage {
+            _ if bytes == 0 => Some(&[][..]),
+            storage::CONSTANT => self.frame.constants.get(block_bytes(start)..),
+            storage::INPUT => Some(self.frame.inputs.bytes(start as usize)?),
+            _ => (self.gaps.iter().rev())
+                .find(|&&(at, _)| at <= start)
+                .and_then(|&(at, gap)| gap.get(block_bytes(start - at)..)),
+        };
+        let unreadable = Error::invalid("an input cannot be read: it is in place, or too short");
+        from.and_then(|from| from.get(..bytes)).ok_or(unreadable)
+    }
+}

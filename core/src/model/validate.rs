@@ -1,0 +1,109 @@
+//! The checks of an image's tables, in the order in which they depend on each other.
+//!
+//! They make a bad image fail when it loads. Memory safety does not rest on them: the executor
+//! reaches every byte through a checked slice.
+
+use super::format::{self, DAMAGED, NONE, Port, Slot, Span, block_bytes, rule, storage};
+use super::{Axis, MAX_OUTPUTS, Model};
+use crate::error::{Error, Place, Result};
+use crate::memory::MAX_RANK;
+
+fn check(holds: bool) -> Result {
+    if holds { Ok(()) } else { Err(DAMAGED) }
+}
+
+fn overlap(a: Slot, b: Slot) -> bool {
+    a.range().start.max(b.range().start) < a.range().end.min(b.range().end)
+}
+
+impl Model<'_> {
+    pub(super) fn validate(&self) -> Result {
+        if self.arena_bytes(1) == usize::MAX {
+            return Err(Error::overflow("the model's arena on this target"));
+        }
+        check(self.header.live_blocks <= self.header.blocks)?;
+        self.operators.iter().try_for_each(|&name| self.check_name(name))?;
+        for (index, dim) in self.dims.iter().enumerate() {
+            self.check_dim(index, dim).map_err(|error| error.at(Place::Dim(index)))?;
+        }
+        self.values.iter().try_for_each(|value| self.check_value(value))?;
+        for (index, step) in self.steps.iter().enumerate() {
+            self.check_step(step).map_err(|error| error.at(Place::Step(index)))?;
+        }
+        for (index, port) in self.inputs.iter().enumerate() {
+            check(self.check_port(port, storage::INPUT)?.slot.start as usize == index)?;
+        }
+        for port in self.outputs {
+            self.check_port(port, storage::ARENA)?;
+        }
+        for state in self.states {
+            let ty = self.check_port(&state.port, storage::ARENA)?.ty()?;
+            check(ty.fixed_shape().is_some())?;
+            check(self.stored(state.first, storage::CONSTANT)?.ty()? == ty)?;
+            check(state.next == NONE || self.stored(state.next, storage::ARENA)?.ty()? == ty)?;
+        }
+        Ok(())
+    }
+
+    fn check_name(&self, name: Span) -> Result {
+        check(self.text.get(name.range()).is_some())
+    }
+
+    fn check_dim(&self, index: usize, dim: &format::Dim) -> Result {
+        self.check_name(dim.name)?;
+        check(dim.capacity as usize <= Axis::LIMIT)?;
+        let earlier = |axis: &Axis| axis.as_dim().is_none_or(|other| other < index);
+        check(dim.rule <= rule::MINIMUM && dim.operands.iter().all(earlier))
+    }
+
+    fn check_value(&self, value: &format::Value) -> Result {
+        check(usize::from(value.rank) <= MAX_RANK)?;
+        let bytes = value.capacity_bytes(self.dims)?;
+        let fits = |room: usize| {
+            let end = block_bytes(value.slot.start).saturating_add(block_bytes(value.slot.len));
+            bytes <= block_bytes(value.slot.len) && end <= room
+        };
+        check(match value.storage {
+            storage::ARENA => fits(block_bytes(self.header.blocks)),
+            storage::CONSTANT => fits(self.constants.len()),
+            storage::INPUT => (value.slot.start as usize) < self.inputs.len(),
+            _ => false,
+        })
+    }
+
+    fn check_step(&self, step: &format::Step) -> Result {
+        self.check_name(step.name)?;
+        check((step.operator as usize) < self.operators.len())?;
+        check(step.scratch.range().end <= self.header.blocks as usize)?;
+        step.attributes.of(self.words)?;
+        step.dims.of(self.dims)?;
+        let (inputs, outputs) = (step.inputs.of(self.words)?, step.outputs.of(self.values)?);
+        check(outputs.len() <= MAX_OUTPUTS)?;
+        check(step.in_place == NONE || (step.in_place as usize) < inputs.len())?;
+
+        let written = || outputs.iter().map(|output| output.slot).chain([step.scratch]);
+        check(outputs.iter().all(|output| output.storage == storage::ARENA))?;
+        for (index, slot) in written().enumerate() {
+            check(!written().take(index).any(|other| overlap(slot, other)))?;
+        }
+        for (port, &input) in inputs.iter().enumerate().filter(|&(_, &input)| input != NONE) {
+            let input = self.values.get(input as usize).ok_or(DAMAGED)?;
+            let in_arena = input.storage == storage::ARENA;
+            if port == step.in_place as usize {
+                check(in_arena && Some(input.slot) == written().next())?;
+            } else {
+                check(!in_arena || !written().any(|slot| overlap(slot, input.slot)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_port(&self, port: &Port, storage: u16) -> Result<&format::Value> {
+        self.check_name(port.name)?;
+        self.stored(port.value, storage)
+    }
+
+    fn stored(&self, value: u32, storage: u16) -> Result<&format::Value> {
+        self.values.get(value as usize).filter(|value| value.storage == storage).ok_or(DAMAGED)
+    }
+}

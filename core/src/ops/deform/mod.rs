@@ -1,0 +1,3 @@
+//! The deform operators.
+
+operators!($ deform_operators in deform {});

@@ -1,0 +1,3 @@
+//! The dense operators.
+
+operators!($ dense_operators in dense {});

@@ -1,0 +1,3 @@
+//! The flow operators.
+
+operators!($ flow_operators in flow {});

@@ -1,0 +1,3 @@
+//! The hetero operators.
+
+operators!($ hetero_operators in hetero {});

@@ -1,0 +1,3 @@
+//! The image operators.
+
+operators!($ image_operators in image {});

@@ -1,0 +1,3 @@
+//! The segment operators.
+
+operators!($ segment_operators in segment {});

@@ -1,0 +1,3 @@
+//! The sparse operators.
+
+operators!($ sparse_operators in sparse {});

@@ -1,0 +1,3 @@
+//! The tree operators.
+
+operators!($ tree_operators in tree {});
