@@ -13,6 +13,7 @@ pub mod flow;
 pub mod hetero;
 pub mod model;
 pub mod numpy;
+pub mod onnx;
 pub mod sparse;
 pub mod text;
 mod threads;

@@ -6,6 +6,7 @@ mod flow;
 mod graph;
 mod hetero;
 mod model;
+mod onnx;
 mod operators;
 mod sparse;
 mod tree;

@@ -2,6 +2,7 @@
 
 mod flow;
 mod hetero;
+mod onnx;
 mod opgraph;
 mod sparse;
 mod tree;

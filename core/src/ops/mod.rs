@@ -17,11 +17,13 @@ macro_rules! operators {
     };
 }
 
+pub mod conv;
 pub mod deform;
 pub mod dense;
 pub mod flow;
 pub mod hetero;
 pub mod image;
+pub mod logic;
 pub mod segment;
 pub mod sparse;
 pub mod tree;
@@ -41,6 +43,8 @@ pub const AREAS: &[(&str, &[&dyn Operator])] = &[
     ("basic", basic::OPERATORS),
     ("dense", dense::OPERATORS),
     ("segment", segment::OPERATORS),
+    ("logic", logic::OPERATORS),
+    ("conv", conv::OPERATORS),
     ("image", image::OPERATORS),
     ("flow", flow::OPERATORS),
     ("deform", deform::OPERATORS),
@@ -67,6 +71,8 @@ macro_rules! for_each_operator {
         $crate::basic_operators!($each);
         $crate::dense_operators!($each);
         $crate::segment_operators!($each);
+        $crate::logic_operators!($each);
+        $crate::conv_operators!($each);
         $crate::image_operators!($each);
         $crate::flow_operators!($each);
         $crate::deform_operators!($each);

@@ -3,6 +3,7 @@
 mod flow;
 mod hetero;
 mod model;
+mod onnx;
 mod sparse;
 mod track;
 mod tree;

@@ -6,11 +6,13 @@ mod promises;
 mod suite;
 
 mod basic;
+mod conv;
 mod deform;
 mod dense;
 mod flow;
 mod hetero;
 mod image;
+mod logic;
 mod segment;
 mod sparse;
 mod tree;

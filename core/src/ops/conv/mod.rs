@@ -1,0 +1,3 @@
+//! The conv operators.
+
+operators!($ conv_operators in conv {});

@@ -1,0 +1,3 @@
+//! The logic operators.
+
+operators!($ logic_operators in logic {});

@@ -1,0 +1,6 @@
+use super::Suite;
+
+#[test]
+fn operators() {
+    Suite::new("conv").finish();
+}

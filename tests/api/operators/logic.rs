@@ -1,0 +1,6 @@
+use super::Suite;
+
+#[test]
+fn operators() {
+    Suite::new("logic").finish();
+}
