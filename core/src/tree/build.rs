@@ -1,0 +1,264 @@
+//! Building a balanced binary tree over items.
+
+use super::dot::dot_rows;
+use super::draft::node_count;
+use super::image::{Draft, Header};
+use super::select::{Cut, into_ranks};
+use super::{MAX_NODES, NONE, Tree};
+use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::index::{RADIX_COUNTS, radix_sort};
+use crate::memory::{Access, copy};
+use crate::random::Random;
+use crate::{Cpu, layout};
+use core::ops::Range;
+
+/// The most rounds of 2-means for one node.
+const ROUNDS: usize = 8;
+
+/// What puts two items near each other in the tree.
+#[derive(Clone, Copy, Debug)]
+pub enum Grouping<'a> {
+    /// Near embeddings: each node's items are halved by 2-means.
+    Clusters {
+        /// Picks the first centres. The same seed gives the same tree on every target.
+        seed: u64,
+    },
+    /// A category for each item. Items are sorted by category and id and then halved, the first
+    /// half taking the higher code, as in PaddleRec.
+    Categories(&'a [i64]),
+}
+
+/// The leaves of a tree to build.
+///
+/// The tree is binary and has every leaf in its last layer. An inner node's embedding is the mean
+/// of its children's, and its id is its code plus one more than the greatest item id.
+/// See [`Beam`](super::Beam) for an example.
+#[derive(Clone, Copy, Debug)]
+pub struct Items<'a> {
+    /// The ids, all different.
+    pub ids: &'a [u64],
+    /// `width` finite floats for each item.
+    pub embeddings: &'a [f32],
+    /// The floats in one embedding. It may be 0 when grouping by category.
+    pub width: usize,
+}
+
+layout! {
+    struct Scratch(items, width) {
+        /// The item at each leaf.
+        order: [u32; items],
+        spare: [u32; items],
+        scores: [f32; items],
+        direction: [f32; width],
+        counts: [u32; RADIX_COUNTS],
+    }
+}
+
+/// The inner layers are full, so there is one inner node fewer than the next power of two.
+const fn header(items: usize, width: usize) -> Option<Header> {
+    if items > MAX_NODES / 2 + 1 || width > u32::MAX as usize {
+        return None;
+    }
+    let (leaves, full) = (items as u32, (items as u32).next_power_of_two());
+    let mut header = Header::new(full - 1 + leaves, leaves, full.trailing_zeros() + 1);
+    (header.width, header.branch) = (width as u32, 2);
+    Some(header)
+}
+
+impl Items<'_> {
+    /// The memory that [`build`](Self::build) needs for the tree.
+    pub const fn tree_bytes(items: usize, width: usize) -> usize {
+        match header(items, width) {
+            Some(header) => header.memory_bytes(),
+            None => usize::MAX,
+        }
+    }
+
+    /// The scratch that [`build`](Self::build) needs.
+    pub const fn scratch_bytes(items: usize, width: usize) -> usize {
+        Scratch::bytes(items, width)
+    }
+
+    /// Builds the tree in `memory`. An error names the item's row.
+    pub fn build<'m>(
+        &self,
+        cpu: Cpu<'_>,
+        grouping: Grouping<'_>,
+        memory: &'m mut [u8],
+        scratch: &mut [u8],
+    ) -> Result<Tree<'m>> {
+        let (items, width) = (self.ids.len(), self.width);
+        node_count(items)?;
+        let header = header(items, width).ok_or(Error::overflow("items"))?;
+        let inner = header.nodes as usize - items;
+        let first_id = self.check(inner)?;
+        let mut scratch = Scratch::carve(scratch, items, width)?;
+        let draft = Draft::new(header, memory, header.memory_bytes())?;
+
+        let leaf_rows = draft.embeddings.at_mut(inner * width..)?;
+        scratch.order.iter_mut().zip(0..u32::MAX).for_each(|(item, row)| *item = row);
+        if let Grouping::Categories(categories) = grouping {
+            self.sort(categories, &mut scratch)?;
+        }
+        for (leaf, &item) in scratch.order.iter().enumerate() {
+            copy(leaf_rows.row_mut(leaf, width)?, self.embeddings.row(item as usize, width)?)?;
+        }
+        if let Grouping::Clusters { seed } = grouping {
+            ensure(width > 0, "clustering needs embeddings")?;
+            scratch.cluster(cpu, leaf_rows, seed)?;
+        }
+
+        for node in 0..inner {
+            *draft.ids.at_mut(node)? = first_id + node as u64;
+            *draft.codes.at_mut(node)? = node as u64;
+            *draft.parents.at_mut(node)? = node.checked_sub(1).map_or(NONE, |n| n as u32 / 2);
+        }
+        let mut place = |leaf: usize, code: u32, parent: u32| {
+            *draft.ids.at_mut(inner + leaf)? = *self.ids.at(*scratch.order.at(leaf)? as usize)?;
+            *draft.codes.at_mut(inner + leaf)? = code.into();
+            *draft.parents.at_mut(inner + leaf)? = parent;
+            Ok(())
+        };
+        if inner == 0 {
+            place(0, 0, NONE)?;
+        }
+        each_inner_node(items, &mut |code, leaves| {
+            let mut children = leaves.zip([1, 2]).filter(|_| code as usize >= inner / 2);
+            children.try_for_each(|(leaf, side)| place(leaf, 2 * code + side, code))
+        })?;
+        average(draft.parents, draft.embeddings, width)?;
+
+        let order = &*scratch.order;
+        let row = |node: u32| order.get((node as usize).wrapping_sub(inner));
+        draft.finish(|node| row(node).map_or(0, |&row| row as usize), scratch.spare)
+    }
+
+    /// Returns the id of the root.
+    fn check(&self, inner: usize) -> Result<u64> {
+        let values = self.ids.len().saturating_mul(self.width);
+        ensure_len("embedding values", values, self.embeddings.len())?;
+        if let Some(at) = self.embeddings.iter().position(|value| !value.is_finite()) {
+            let row = Place::Row(at.checked_div(self.width).unwrap_or(0));
+            return Err(Error::invalid("an embedding must be finite").at(row));
+        }
+        let greatest = self.ids.iter().copied().max().unwrap_or(0);
+        let room = greatest.checked_add(inner as u64).is_some();
+        ensure(room, "the greatest id leaves no room above it for the inner nodes' ids")?;
+        Ok(greatest.wrapping_add(1))
+    }
+
+    /// Orders the items by falling category and id.
+    fn sort(&self, categories: &[i64], scratch: &mut Scratch<'_>) -> Result {
+        ensure_len("categories", self.ids.len(), categories.len())?;
+        let id = |&item: &u32| self.ids.get(item as usize).map_or(0, |id| !id);
+        let category =
+            |&item: &u32| categories.get(item as usize).map_or(0, |c| c ^ i64::MAX) as u64;
+        let keys: [&dyn Fn(&u32) -> u64; 2] = [&id, &category];
+        keys.iter()
+            .try_for_each(|key| radix_sort(scratch.order, scratch.spare, scratch.counts, key))
+    }
+}
+
+impl Scratch<'_> {
+    /// Reorders `rows` and `order` alike, so that each node's two halves are clusters.
+    fn cluster(&mut self, cpu: Cpu<'_>, rows: &mut [f32], seed: u64) -> Result {
+        let (mut random, width) = (Random::new(seed), self.direction.len());
+        copy(self.spare, self.order)?;
+        each_inner_node(self.order.len(), &mut |_, leaves| {
+            if leaves.len() <= 2 {
+                return Ok(());
+            }
+            let rows = rows.at_mut(leaves.start * width..leaves.end * width)?;
+            cpu.dispatch(
+                #[inline(always)]
+                || self.halve(rows, leaves, &mut random),
+            )
+        })
+    }
+
+    /// 2-means with equal halves: the items most inclined to the first centre form the first half.
+    #[inline(always)]
+    fn halve(&mut self, rows: &mut [f32], leaves: Range<usize>, random: &mut Random) -> Result {
+        let (count, width) = (leaves.len(), self.direction.len());
+        let (half, order) = (count.div_ceil(2), self.order.at_mut(leaves)?);
+        let first = random.below(count as u32) as usize;
+        let second = random.below(count as u32 - 1) as usize;
+        copy(self.direction, rows.row(first, width)?)?;
+        add(self.direction, -1.0, rows.row(second + usize::from(second >= first), width)?);
+
+        for round in 0..ROUNDS {
+            let scores = self.scores.at_mut(..count)?;
+            dot_rows(rows, self.spare, self.direction, scores)?;
+            let ranks = into_ranks(scores);
+            let mut cut = Cut::new(ranks, half);
+            ranks.iter_mut().for_each(|rank| *rank = cut.passes(*rank).into());
+
+            let leaving = ranks.iter().enumerate().take(half).filter(|&(_, &first)| first == 0);
+            let joining = ranks.iter().enumerate().skip(half).filter(|&(_, &first)| first == 1);
+            let mut settled = round > 0;
+            for ((a, _), (b, _)) in leaving.zip(joining) {
+                swap_rows(order, 1, a, b)?;
+                swap_rows(rows, width, a, b)?;
+                settled = false;
+            }
+            if settled || round + 1 == ROUNDS {
+                break;
+            }
+            self.direction.fill(0.0);
+            let weights = [1.0 / half as f32, -1.0 / (count - half) as f32];
+            for (at, row) in rows.chunks_exact(width.max(1)).enumerate() {
+                add(self.direction, weights[usize::from(at >= half)], row);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn add(sum: &mut [f32], weight: f32, row: &[f32]) {
+    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
+}
+
+/// Swaps row `a` with the later row `b`.
+#[inline(always)]
+fn swap_rows<T>(rows: &mut [T], width: usize, a: usize, b: usize) -> Result {
+    let (front, back) = rows.split_at_mut_checked(b * width).ok_or(Error::internal("row"))?;
+    front.row_mut(a, width)?.iter_mut().zip(back).for_each(|(a, b)| core::mem::swap(a, b));
+    Ok(())
+}
+
+/// Visits each inner node's code and leaves. Depth first, so that a node's items stay in cache
+/// while its subtree is made. The first child has the larger half.
+fn each_inner_node(items: usize, visit: &mut dyn FnMut(u32, Range<usize>) -> Result) -> Result {
+    let inner = (items as u32).next_power_of_two() - 1;
+    let mut waiting = heapless::Vec::<_, 34>::new();
+    let mut next = Some((0, 0..items));
+    while let Some((code, leaves)) = next.take().or_else(|| waiting.pop()) {
+        if code < inner {
+            visit(code, leaves.clone())?;
+            let middle = leaves.start + leaves.len().div_ceil(2);
+            waiting
+                .push((2 * code + 2, middle..leaves.end))
+                .map_err(|_| Error::internal("depth"))?;
+            next = Some((2 * code + 1, leaves.start..middle));
+        }
+    }
+    Ok(())
+}
+
+/// Gives each inner node the mean of its children's embeddings, from the leaves up.
+fn average(parents: &[u32], embeddings: &mut [f32], width: usize) -> Result {
+    let mut end = parents.len();
+    for siblings in parents.at(1..)?.chunk_by(u32::eq).rev() {
+        let start = end - siblings.len();
+        let split = embeddings.split_at_mut_checked(start * width);
+        let (above, children) = split.ok_or(Error::internal("row"))?;
+        let mean = above.row_mut(*siblings.at(0)? as usize, width)?;
+        mean.fill(0.0);
+        for child in 0..siblings.len() {
+            add(mean, 1.0 / siblings.len() as f32, children.row(child, width)?);
+        }
+        end = start;
+    }
+    Ok(())
+}
