@@ -1,6 +1,6 @@
 //! Cuts one worker's share of a product into blocks of rows that stay in the cache.
 
-use super::tile::Block;
+use super::tiling::Block;
 use super::{Multiply, Values, rows_in};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
@@ -10,9 +10,9 @@ use crate::memory::Access;
 /// Microcontrollers have no cache to fill and little stack.
 const SMALL: bool = cfg!(target_os = "none");
 /// Rows in a block: a multiple of every tile's height.
-const ROWS: usize = if SMALL { 16 } else { 96 };
+const ROWS: usize = if SMALL { 12 } else { 96 };
 /// Rows of bytes that are converted at once.
-const BYTE_ROWS: usize = if SMALL { 4 } else { 24 };
+const BYTE_ROWS: usize = if SMALL { 3 } else { 48 };
 /// Bytes of a row that are converted at once. Results depend on it, so it is the same everywhere.
 const BYTE_RUN: usize = 64;
 
@@ -142,17 +142,17 @@ impl Pass<'_> {
         };
         match job.x {
             Values::F32(x) => Block { x: x.at(skip..)?, ..block }.run(self.cpu, out),
-            Values::U8(x) => convert(self.cpu, &block, x.at(skip..)?, 0, out),
+            Values::U8(x) => convert(self.cpu, &block, x.at(skip..)?, false, out),
             Values::I8(x) => {
-                convert(self.cpu, &block, bytemuck::must_cast_slice(x.at(skip..)?), 128, out)
+                convert(self.cpu, &block, bytemuck::must_cast_slice(x.at(skip..)?), true, out)
             }
         }
     }
 }
 
-/// Runs `block` on bytes, a few rows at a time. `sign` is 128 if they are signed, and else 0.
+/// Runs `block` on bytes, a few rows at a time.
 #[inline(never)]
-fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], sign: u8, out: &mut [f32]) -> Result {
+fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], signed: bool, out: &mut [f32]) -> Result {
     let mut floats = [[0.0f32; BYTE_RUN]; BYTE_ROWS];
     let pieces = block.sources.chunks(BYTE_ROWS).zip(block.destinations.chunks(BYTE_ROWS));
     for (sources, destinations) in pieces {
@@ -161,8 +161,9 @@ fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], sign: u8, out: &mut [f32])
             || {
                 for (floats, &source) in floats.iter_mut().zip(sources) {
                     let bytes = x.at(source as usize * block.x_stride..)?.at(..block.depth)?;
-                    for (float, &byte) in floats.iter_mut().zip(bytes) {
-                        *float = (i32::from(byte ^ sign) - i32::from(sign)) as f32;
+                    match signed {
+                        true => widen(floats, bytes, |byte| byte.cast_signed().into()),
+                        false => widen(floats, bytes, f32::from),
                     }
                 }
                 Ok::<(), Error>(())
@@ -172,4 +173,15 @@ fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], sign: u8, out: &mut [f32])
         Block { x, x_stride: BYTE_RUN, sources, destinations, ..*block }.run(cpu, out)?;
     }
     Ok(())
+}
+
+#[inline(always)]
+fn widen(floats: &mut [f32; BYTE_RUN], bytes: &[u8], convert: impl Fn(u8) -> f32) {
+    let (whole, rest) = bytes.as_chunks::<8>();
+    for (floats, bytes) in floats.as_chunks_mut::<8>().0.iter_mut().zip(whole) {
+        *floats = core::array::from_fn(|lane| convert(bytes[lane]));
+    }
+    for (float, &byte) in floats.iter_mut().skip(8 * whole.len()).zip(rest) {
+        *float = convert(byte);
+    }
 }

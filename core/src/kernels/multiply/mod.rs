@@ -6,19 +6,21 @@
 //! Every output starts from its bias and adds its products in the order of the inputs, and
 //! products reach a shared destination in the order of their rows. So results do not depend on
 //! the row count, the weights' layout or the threads, and are the same on AVX2, AVX-512 and NEON.
-//! The scalar level rounds each product once more. Byte inputs are summed in runs of 64.
+//! The scalar level rounds each product once more. Byte inputs are summed in runs of 64, and
+//! with SIMD a single output is summed as eight interleaved parts.
 
 mod blocks;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod tiling;
 mod weights;
 
 pub use weights::{Weights, pack, pack_transposed, packed_len};
 
 use super::elementwise::Activation;
 use crate::cpu::Cpu;
-use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
 use crate::memory::Access;
 
 /// The rows on the left of a product. Bytes are converted as they are read.
@@ -130,6 +132,7 @@ impl<'a> Multiply<'a> {
             self.destinations.is_none() || self.accumulate || matches!(self.x, Values::F32(_)),
             "a product of bytes with destination rows must accumulate",
         )?;
+        narrow::<u32, _>("row stride", self.x_stride.max(self.out_stride).max(inputs))?;
         if let Some(bias) = self.bias {
             ensure_len("length of a bias", outputs, bias.len())?;
         }

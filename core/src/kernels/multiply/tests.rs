@@ -1,4 +1,4 @@
-use super::tile::{Block, Tiles};
+use super::tiling::{Block, Tiles};
 use super::*;
 use crate::cpu::{Pool, Task};
 use crate::testing::seeded;

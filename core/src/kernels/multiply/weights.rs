@@ -1,6 +1,6 @@
 //! The right side of a product, and the layout that it is fastest in.
 
-use crate::error::{Error, Result, ensure, ensure_len};
+use crate::error::{Result, ensure_len};
 use crate::memory::Access;
 
 /// Columns in one panel of packed weights. Model images depend on it.
@@ -9,7 +9,8 @@ pub(super) const PANEL: usize = 16;
 /// A matrix with a row for each input and a column for each output.
 ///
 /// Packed weights are panels of 16 columns, one after another, each row-major. The last panel
-/// has the columns that are left, so nothing is padded. The layout is the same on every target.
+/// also takes a remainder of up to 8 columns, and a larger one is a panel of its own, so nothing
+/// is padded. The layout is the same on every target.
 ///
 /// ```
 /// use graflow_core::kernels::multiply::{Weights, pack, packed_len};
@@ -24,39 +25,21 @@ pub struct Weights<'a> {
     values: &'a [f32],
     inputs: usize,
     outputs: usize,
-    /// From one row to the next, or `None` if packed.
-    stride: Option<usize>,
+    packed: bool,
 }
 
 impl<'a> Weights<'a> {
     /// Views a row-major `[inputs, outputs]` matrix.
     #[inline]
     pub fn plain(values: &'a [f32], inputs: usize, outputs: usize) -> Result<Self> {
-        Ok(Self { stride: Some(outputs), ..Self::packed(values, inputs, outputs)? })
-    }
-
-    /// Views rows of `outputs` values that start `stride` apart.
-    #[inline]
-    pub fn strided(
-        values: &'a [f32],
-        inputs: usize,
-        outputs: usize,
-        stride: usize,
-    ) -> Result<Self> {
-        ensure(stride >= outputs, "the rows of a weight matrix overlap")?;
-        let last = inputs.checked_sub(1);
-        let needed = last.map_or(0, |last| last.saturating_mul(stride).saturating_add(outputs));
-        if values.len() < needed {
-            return Err(Error::mismatch("number of weights", needed, values.len()));
-        }
-        Ok(Self { values, inputs, outputs, stride: Some(stride) })
+        Ok(Self { packed: false, ..Self::packed(values, inputs, outputs)? })
     }
 
     /// Views what [`pack`] or [`pack_transposed`] wrote.
     #[inline]
     pub fn packed(values: &'a [f32], inputs: usize, outputs: usize) -> Result<Self> {
         ensure_len("number of weights", packed_len(inputs, outputs), values.len())?;
-        Ok(Self { values, inputs, outputs, stride: None })
+        Ok(Self { values, inputs, outputs, packed: true })
     }
 
     /// The number of rows.
@@ -71,21 +54,30 @@ impl<'a> Weights<'a> {
         self.outputs
     }
 
+    /// The width of the panel that starts at `column`.
     #[inline(always)]
-    pub(super) const fn values(&self) -> &'a [f32] {
-        self.values
+    pub(super) const fn panel_width(&self, column: usize) -> usize {
+        let left = self.outputs - column;
+        if left <= PANEL + PANEL / 2 { left } else { PANEL }
     }
 
-    /// Where the weight at `row` and `column` is, and how far it is to the one below.
+    /// The rows, from `row` on, that hold the panel that starts at `column`.
     #[inline(always)]
-    pub(super) fn locate(&self, row: usize, column: usize) -> (usize, usize) {
-        let panel = column - column % PANEL;
-        let (top, stride) = match self.stride {
-            Some(stride) => (column, stride),
-            None => (panel * self.inputs + column % PANEL, PANEL.min(self.outputs - panel)),
+    pub(super) fn panel(&self, row: usize, column: usize) -> Option<Panel<'a>> {
+        let (top, stride, offset) = match self.packed {
+            true => (column * self.inputs, self.panel_width(column), 0),
+            false => (0, self.outputs, column),
         };
-        (top + row * stride, stride)
+        Some(Panel { rows: self.values.get(top + row * stride..)?, stride, offset })
     }
+}
+
+/// Rows of `stride` weights, in each of which some columns start at `offset`.
+#[derive(Clone, Copy)]
+pub(super) struct Panel<'a> {
+    pub rows: &'a [f32],
+    pub stride: usize,
+    pub offset: usize,
 }
 
 /// The number of values in packed weights. Saturates on overflow.
@@ -120,13 +112,15 @@ fn pack_strided(
     if values.is_empty() {
         return Ok(());
     }
-    for first in (0..outputs.div_ceil(PANEL)).map(|panel| panel * PANEL) {
+    let (mut first, mut slots) = (0, packed.iter_mut());
+    while first < outputs {
+        let columns = first..first + layout.panel_width(first);
         for row in 0..inputs {
-            let (at, width) = layout.locate(row, first);
-            for (column, slot) in (first..).zip(packed.at_mut(at..at + width)?) {
+            for (column, slot) in columns.clone().zip(&mut slots) {
                 *slot = *values.at(row * down + column * across)?;
             }
         }
+        first = columns.end;
     }
     Ok(())
 }

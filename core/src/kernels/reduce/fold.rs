@@ -127,12 +127,28 @@ pub(super) fn fold(
                 *lane = f(*lane, term(value));
             }
         }
-        // Hidden from the optimiser, which would otherwise shape the loop above after this sum.
-        let [a, b, c, d, e, g, h, i] = core::hint::black_box(lanes);
-        total = f(total, f(f(f(a, e), f(c, h)), f(f(b, g), f(d, i))));
+        total = f(total, across(lanes, &f));
     }
     for &value in rest {
         total = f(total, term(value));
     }
     total
+}
+
+/// The sum of the products of two slices of one length.
+#[inline(always)]
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        lanes = core::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
+    }
+    a_rest.iter().zip(b_rest).fold(across(lanes, |a, b| a + b), |sum, (a, b)| sum + a * b)
+}
+
+#[inline(always)]
+fn across(lanes: [f32; LANES], f: impl Fn(f32, f32) -> f32) -> f32 {
+    // Hidden from the optimiser, which would otherwise shape the loop before it after this tree.
+    let [a, b, c, d, e, g, h, i] = core::hint::black_box(lanes);
+    f(f(f(a, e), f(c, h)), f(f(b, g), f(d, i)))
 }

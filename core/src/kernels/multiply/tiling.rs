@@ -1,0 +1,142 @@
+//! Covers a block of a product with the tiles that suit a level's registers.
+
+use super::tile::{Strip, sweep};
+use super::weights::{PANEL, Weights};
+use crate::cpu::Cpu;
+use crate::error::{Error, Result};
+use crate::kernels::reduce::dot;
+use core::ops::Range;
+use pulp::{Simd, WithSimd};
+
+/// Some rows of floats, multiplied by `depth` rows of the weights from `first_input` on.
+/// Every row has been checked to lie within its slice.
+#[derive(Clone, Copy)]
+pub(super) struct Block<'a> {
+    pub x: &'a [f32],
+    pub x_stride: usize,
+    pub sources: &'a [u32],
+    pub destinations: &'a [u32],
+    pub weights: &'a Weights<'a>,
+    pub first_input: usize,
+    pub depth: usize,
+    pub bias: Option<&'a [f32]>,
+    pub accumulate: bool,
+    pub out_stride: usize,
+}
+
+impl Block<'_> {
+    #[inline(never)]
+    pub fn run(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
+        cpu.dispatch(Tiles(self, out)).ok_or(Error::internal("tile of a product"))
+    }
+
+    /// A single output would fill one lane of a tile, so its lanes run along the inputs.
+    #[inline(always)]
+    fn dots(&self, out: &mut [f32]) -> Option<()> {
+        let weights = self.weights.panel(self.first_input, 0)?.rows.get(..self.depth)?;
+        let bias = self.bias.and_then(<[f32]>::first).map_or(0.0, |&bias| bias);
+        for (&source, &destination) in self.sources.iter().zip(self.destinations) {
+            let x = self.x.get(source as usize * self.x_stride..)?.get(..self.depth)?;
+            let (sum, out) =
+                (bias + dot(x, weights), out.get_mut(destination as usize * self.out_stride)?);
+            *out = if self.accumulate { *out + sum } else { sum };
+        }
+        Some(())
+    }
+}
+
+pub(super) struct Tiles<'a>(pub &'a Block<'a>, pub &'a mut [f32]);
+
+impl WithSimd for Tiles<'_> {
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
+        let Self(block, out) = self;
+        let (rows, outputs) = (block.sources.len(), block.weights.outputs());
+        if const { S::F32_LANES > 1 } && outputs == 1 {
+            return block.dots(out);
+        }
+        // A few last rows would leave a tall tile mostly idle, so where they can they take a wide one.
+        let tall = if rows % 6 <= 3 { rows - rows % 6 } else { rows };
+        let (mut column, mut wide_end) = (0, 0);
+        while column < outputs {
+            let (panel, mut width) = (column, block.weights.panel_width(column));
+            // `tiles!(rows x panels x vectors, ..)` covers some rows of a strip with one shape.
+            macro_rules! tiles {
+                ($r:literal x $p:literal x $v:literal $($narrow:ident)?, $rows:expr) => {{
+                    let rows: Range<usize> = $rows;
+                    let strip = Strip { block, rows, panel, column, width };
+                    sweep::<S, $r, $p, $v, { !stringify!($($narrow)?).is_empty() }>(simd, strip, out)?
+                }};
+            }
+            let whole = |panels: usize| {
+                let last = panel + (panels - 1) * PANEL;
+                last < outputs && block.weights.panel_width(last) == PANEL
+            };
+            if const { S::F32_LANES == 1 } {
+                let (end, tall) = (panel + width, if rows % 3 == 1 { rows - 1 } else { rows });
+                while column < end {
+                    width = [8, 2].into_iter().find(|&width| column + width <= end).unwrap_or(1);
+                    match width {
+                        8 => {
+                            tiles!(3 x 1 x 8, 0..tall);
+                            tiles!(1 x 1 x 8, tall..rows);
+                        }
+                        2 => tiles!(4 x 1 x 2, 0..rows),
+                        _ => tiles!(4 x 1 x 1, 0..rows),
+                    }
+                    column += width;
+                }
+                continue;
+            }
+            if const { S::F32_LANES == 16 } {
+                let mut panels = 1;
+                if whole(4) {
+                    tiles!(6 x 4 x 1, 0..tall);
+                    tiles!(1 x 4 x 1, tall..rows);
+                    panels = 4;
+                } else if whole(2) {
+                    tiles!(6 x 2 x 1, 0..rows);
+                    panels = 2;
+                } else if width > PANEL {
+                    tiles!(6 x 1 x 2, 0..rows);
+                } else {
+                    tiles!(8 x 1 x 1 narrow, 0..rows);
+                }
+                column += panels * width;
+                continue;
+            }
+            if tall < rows && column >= wide_end && whole(4) {
+                wide_end = column + 4 * PANEL;
+            }
+            let high = if column < wide_end { tall } else { rows };
+            if const { S::F32_LANES == 8 } {
+                match width {
+                    17.. => tiles!(4 x 1 x 3, 0..rows),
+                    9.. => tiles!(6 x 1 x 2, 0..high),
+                    _ => tiles!(8 x 1 x 1 narrow, 0..rows),
+                }
+            } else {
+                match width {
+                    17.. => tiles!(4 x 1 x 6, 0..rows),
+                    9.. => tiles!(6 x 1 x 4, 0..high),
+                    5.. => tiles!(6 x 1 x 2, 0..rows),
+                    _ => tiles!(8 x 1 x 1 narrow, 0..rows),
+                }
+            }
+            column += width;
+            // The last rows go last, so that a shared destination gets its products in order.
+            if column == wide_end {
+                let first = column - 4 * PANEL;
+                let strip = Strip { block, rows: tall..rows, panel: first, column: first, width };
+                if const { S::F32_LANES == 8 } {
+                    sweep::<S, 1, 4, 2, false>(simd, strip, out)?;
+                } else {
+                    sweep::<S, 1, 4, 4, false>(simd, strip, out)?;
+                }
+            }
+        }
+        Some(())
+    }
+}
