@@ -10,9 +10,9 @@ use crate::memory::Access;
 /// Microcontrollers have no cache to fill and little stack.
 const SMALL: bool = cfg!(target_os = "none");
 /// Rows in a block: a multiple of every tile's height.
-const ROWS: usize = if SMALL { 12 } else { 96 };
+const ROWS: usize = if SMALL { 16 } else { 96 };
 /// Rows of bytes that are converted at once.
-const BYTE_ROWS: usize = if SMALL { 3 } else { 48 };
+const BYTE_ROWS: usize = if SMALL { 4 } else { 24 };
 /// Bytes of a row that are converted at once. Results depend on it, so it is the same everywhere.
 const BYTE_RUN: usize = 64;
 
@@ -27,22 +27,43 @@ static IN_ORDER: [u32; ROWS] = {
 };
 
 /// Computes the products that land in `out`, which starts at row `first` of the whole output.
-pub(super) fn share(cpu: Cpu<'_>, job: &Multiply<'_>, first: usize, out: &mut [f32]) -> Result {
-    let inputs = job.weights.inputs();
-    // Runs are outermost so that the order in which a row's sums arrive ignores the blocks.
-    let run = if let Values::F32(_) = job.x { inputs } else { BYTE_RUN };
-    let mut start = 0;
-    loop {
-        let pass = Pass { cpu, job, start, end: inputs.min(start + run) };
-        match job.destinations {
-            Some(destinations) => pass.scatter(destinations, first, out)?,
-            None => pass.in_order(first, out)?,
-        }
-        start = pass.end;
-        if start == inputs {
-            return Ok(());
-        }
+pub(super) fn share(
+    cpu: Cpu<'_>,
+    job: &Multiply<'_>,
+    mut first: usize,
+    mut out: &mut [f32],
+) -> Result {
+    let Multiply { rows, out_stride, activation, weights, .. } = *job;
+    let (inputs, outputs) = (weights.inputs(), weights.outputs());
+    let (run, runs) = match job.x {
+        Values::F32(_) => (inputs, 1),
+        _ => (BYTE_RUN, inputs.div_ceil(BYTE_RUN).max(1)),
+    };
+    let pass =
+        |index: usize| Pass { cpu, job, start: index * run, end: inputs.min(index * run + run) };
+    if let Some(destinations) = job.destinations {
+        // Runs are outermost so that the order in which a row's sums arrive ignores the blocks.
+        return (0..runs).try_for_each(|index| pass(index).scatter(destinations, first, out));
     }
+    while first < rows && out.len() >= outputs {
+        let mut count = ROWS.min(rows - first);
+        if (count - 1) * out_stride + outputs > out.len() {
+            count = rows_in(out.len(), out_stride, outputs);
+        }
+        for index in 0..runs {
+            pass(index).consecutive(first, IN_ORDER.at(..count)?, out)?;
+        }
+        if activation != Activation::Identity {
+            let (pieces, len) =
+                if out_stride == outputs { (1, count * outputs) } else { (count, outputs) };
+            for piece in 0..pieces {
+                activation.apply(cpu, out.at_mut(piece * out_stride..)?.at_mut(..len)?);
+            }
+        }
+        first += count;
+        out = out.get_mut(count.saturating_mul(out_stride)..).unwrap_or_default();
+    }
+    Ok(())
 }
 
 /// The part of a product that inputs `start..end` contribute.
@@ -54,28 +75,6 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn in_order(&self, mut first: usize, mut out: &mut [f32]) -> Result {
-        let Multiply { rows, out_stride, activation, weights, .. } = *self.job;
-        let outputs = weights.outputs();
-        while first < rows && out.len() >= outputs {
-            let mut count = ROWS.min(rows - first);
-            if (count - 1) * out_stride + outputs > out.len() {
-                count = rows_in(out.len(), out_stride, outputs);
-            }
-            self.consecutive(first, IN_ORDER.at(..count)?, out)?;
-            if activation != Activation::Identity && self.end == weights.inputs() {
-                let (runs, len) =
-                    if out_stride == outputs { (1, count * outputs) } else { (count, outputs) };
-                for run in 0..runs {
-                    activation.apply(self.cpu, out.at_mut(run * out_stride..)?.at_mut(..len)?);
-                }
-            }
-            first += count;
-            out = out.get_mut(count.saturating_mul(out_stride)..).unwrap_or_default();
-        }
-        Ok(())
-    }
-
     fn scatter(&self, destinations: &[u32], first: usize, out: &mut [f32]) -> Result {
         let own = rows_in(out.len(), self.job.out_stride, self.job.weights.outputs());
         for (block, rows) in destinations.chunks(ROWS).enumerate() {
@@ -153,35 +152,25 @@ impl Pass<'_> {
 /// Runs `block` on bytes, a few rows at a time.
 #[inline(never)]
 fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], signed: bool, out: &mut [f32]) -> Result {
-    let mut floats = [[0.0f32; BYTE_RUN]; BYTE_ROWS];
+    let mut floats = [0.0f32; BYTE_RUN * BYTE_ROWS];
     let pieces = block.sources.chunks(BYTE_ROWS).zip(block.destinations.chunks(BYTE_ROWS));
     for (sources, destinations) in pieces {
         cpu.dispatch(
             #[inline(always)]
             || {
-                for (floats, &source) in floats.iter_mut().zip(sources) {
+                for (floats, &source) in floats.chunks_mut(block.depth.max(1)).zip(sources) {
                     let bytes = x.at(source as usize * block.x_stride..)?.at(..block.depth)?;
+                    let pairs = floats.iter_mut().zip(bytes);
                     match signed {
-                        true => widen(floats, bytes, |byte| byte.cast_signed().into()),
-                        false => widen(floats, bytes, f32::from),
+                        true => pairs.for_each(|(float, byte)| *float = byte.cast_signed().into()),
+                        false => pairs.for_each(|(float, &byte)| *float = byte.into()),
                     }
                 }
                 Ok::<(), Error>(())
             },
         )?;
-        let (x, sources) = (floats.as_flattened(), IN_ORDER.at(..sources.len())?);
-        Block { x, x_stride: BYTE_RUN, sources, destinations, ..*block }.run(cpu, out)?;
+        let (x, sources) = (&floats, IN_ORDER.at(..sources.len())?);
+        Block { x, x_stride: block.depth, sources, destinations, ..*block }.run(cpu, out)?;
     }
     Ok(())
-}
-
-#[inline(always)]
-fn widen(floats: &mut [f32; BYTE_RUN], bytes: &[u8], convert: impl Fn(u8) -> f32) {
-    let (whole, rest) = bytes.as_chunks::<8>();
-    for (floats, bytes) in floats.as_chunks_mut::<8>().0.iter_mut().zip(whole) {
-        *floats = core::array::from_fn(|lane| convert(bytes[lane]));
-    }
-    for (float, &byte) in floats.iter_mut().skip(8 * whole.len()).zip(rest) {
-        *float = convert(byte);
-    }
 }

@@ -50,16 +50,20 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
         let [x_stride, out_stride, depth] =
             [block.x_stride, block.out_stride, block.depth].map(|size| size as u32 as usize);
         let width = if P > 1 || lanes == 1 { V * lanes } else { width.min(V * lanes) };
-        let reach = if NARROW { lanes } else { width };
         let mut sources = block.sources.get(rows.clone())?;
         let mut destinations = block.destinations.get(rows.clone())?;
         let (values, out, accumulate) = (block.x, out.get_mut(column..)?, block.accumulate);
 
-        let mut weights = [Panel { rows: &[], stride: 0, offset: 0 }; P];
-        let mut first = [[simd.splat_f32s(0.0); V]; P];
+        let Panel { rows: top, stride, offset } = block.weights.panel(block.first_input, panel)?;
+        let offset = offset + column - panel;
+        // Checked here, it drops out of the inner loop.
+        stride.checked_sub(offset).filter(|&room| room >= width)?;
+        let (mut weights, mut first) = ([top; P], [[simd.splat_f32s(0.0); V]; P]);
         for (index, (weights, first)) in weights.iter_mut().zip(&mut first).enumerate() {
-            *weights = block.weights.panel(block.first_input, panel + index * PANEL)?;
-            weights.offset += column - panel;
+            if index > 0 {
+                let next = block.weights.panel(block.first_input, panel + index * PANEL)?;
+                *weights = next.rows;
+            }
             if let Some(bias) = block.bias {
                 let bias = bias.get(column + index * PANEL..)?.get(..width)?;
                 *first =
@@ -67,8 +71,10 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
             }
         }
         let mut padded = [0.0; 2 * PANEL];
-        let ends =
-            if NARROW { split_end(weights.first()?, lanes, &mut padded)? } else { [&[][..]; 2] };
+        let top = top.get(offset..).unwrap_or_default();
+        let ends = if NARROW { split_end(top, stride, lanes, &mut padded)? } else { [top; 2] };
+        // In plain weights the panels share their rows.
+        let gap = if stride > PANEL { PANEL } else { 0 };
 
         while let Some(&last) = sources.last() {
             // Missing rows repeat the last, and are not stored.
@@ -83,12 +89,9 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
             }
             let (mut sums, mut input) = ([first; R], 0);
             if NARROW {
-                let stride = weights.first()?.stride;
                 for mut rest in ends {
-                    while input < depth
-                        && let Some(row) = rest.get(..reach)
-                    {
-                        add(simd, &mut sums, &x, input, [load::<S, V>(row)?; P])?;
+                    while let (Some(x), Some(row)) = (column_of(&x, input), rest.get(..lanes)) {
+                        add(simd, &mut sums, x, [load::<S, V>(row)?; P]);
                         input += 1;
                         let Some(next) = rest.get(stride..) else { break };
                         rest = next;
@@ -96,13 +99,13 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
                 }
             } else {
                 let mut weights = weights;
-                while input < depth {
+                while let Some(x) = column_of(&x, input) {
                     let mut row = first;
-                    for (row, Panel { rows, stride, offset }) in row.iter_mut().zip(&mut weights) {
-                        *row =
-                            load::<S, V>(rows.split_off(..*stride)?.get(*offset..)?.get(..reach)?)?;
+                    for (index, (row, rest)) in row.iter_mut().zip(&mut weights).enumerate() {
+                        let whole = rest.split_off(..stride)?;
+                        *row = load::<S, V>(whole.get(offset + index * gap..)?.get(..width)?)?;
                     }
-                    add(simd, &mut sums, &x, input, row)?;
+                    add(simd, &mut sums, x, row);
                     input += 1;
                 }
             }
@@ -126,22 +129,30 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
     }
 }
 
+/// One input of every row. Its bounds check is what ends the inner loop.
+#[inline(always)]
+fn column_of<'a, const R: usize>(x: &[&'a [f32]; R], input: usize) -> Option<[&'a f32; R]> {
+    let mut column = [&0.0; R];
+    for (value, row) in column.iter_mut().zip(x) {
+        *value = row.get(input)?;
+    }
+    Some(column)
+}
+
 /// Adds the products of one input to every sum.
 #[inline(always)]
 fn add<S: Simd, const R: usize, const P: usize, const V: usize>(
     simd: S,
     sums: &mut [[[S::f32s; V]; P]; R],
-    x: &[&[f32]; R],
-    input: usize,
+    x: [&f32; R],
     weights: [[S::f32s; V]; P],
-) -> Option<()> {
-    for (sums, x) in sums.iter_mut().zip(x) {
-        let x = simd.splat_f32s(*x.get(input)?);
+) {
+    for (sums, &x) in sums.iter_mut().zip(x) {
+        let x = simd.splat_f32s(x);
         for (sum, &weight) in sums.as_flattened_mut().iter_mut().zip(weights.as_flattened()) {
             *sum = simd.mul_add_e_f32s(x, weight, *sum);
         }
     }
-    Some(())
 }
 
 /// The lanes of the `index`-th of `V` vectors that cover `width` values.
@@ -208,12 +219,12 @@ fn store_part(mut sums: &[f32], mut out: &mut [f32], accumulate: bool) {
 /// would reach past the weights, so they are read from a padded copy, which is the second part.
 #[inline(always)]
 fn split_end<'a>(
-    panel: &Panel<'a>,
+    rows: &'a [f32],
+    stride: usize,
     lanes: usize,
     padded: &'a mut [f32; 2 * PANEL],
 ) -> Option<[&'a [f32]; 2]> {
-    let rows = panel.rows.get(panel.offset..).unwrap_or_default();
-    let safe = (rows.len() + 1).saturating_sub(lanes).checked_next_multiple_of(panel.stride)?;
+    let safe = (rows.len() + 1).saturating_sub(lanes).checked_next_multiple_of(stride)?;
     padded.iter_mut().zip(rows.get(safe..).unwrap_or_default()).for_each(|(to, &from)| *to = from);
     Some([rows, padded])
 }

@@ -75,16 +75,14 @@ impl WithSimd for Tiles<'_> {
                 last < outputs && block.weights.panel_width(last) == PANEL
             };
             if const { S::F32_LANES == 1 } {
-                let (end, tall) = (panel + width, if rows % 3 == 1 { rows - 1 } else { rows });
+                let (end, tall) = (panel + width, if rows % 4 == 1 { rows - 1 } else { rows });
                 while column < end {
-                    width = [8, 2].into_iter().find(|&width| column + width <= end).unwrap_or(1);
-                    match width {
-                        8 => {
-                            tiles!(3 x 1 x 8, 0..tall);
-                            tiles!(1 x 1 x 8, tall..rows);
-                        }
-                        2 => tiles!(4 x 1 x 2, 0..rows),
-                        _ => tiles!(4 x 1 x 1, 0..rows),
+                    width = if column + 4 <= end { 4 } else { 1 };
+                    if width == 4 {
+                        tiles!(4 x 1 x 4, 0..tall);
+                        tiles!(1 x 1 x 4, tall..rows);
+                    } else {
+                        tiles!(4 x 1 x 1, 0..rows);
                     }
                     column += width;
                 }
@@ -113,7 +111,7 @@ impl WithSimd for Tiles<'_> {
             let high = if column < wide_end { tall } else { rows };
             if const { S::F32_LANES == 8 } {
                 match width {
-                    17.. => tiles!(4 x 1 x 3, 0..rows),
+                    17.. => tiles!(3 x 1 x 3, 0..rows),
                     9.. => tiles!(6 x 1 x 2, 0..high),
                     _ => tiles!(8 x 1 x 1 narrow, 0..rows),
                 }
