@@ -1,1 +1,7 @@
 //! Gathering rows, and reducing groups of rows.
+
+mod gather;
+mod reduce;
+
+pub use gather::gather_rows;
+pub use reduce::{Reduction, Weights, reduce_groups};
