@@ -1,7 +1,40 @@
-//! Models on a host.
+//! Models on a host: descriptions, weights, compiling, running and C headers.
+//!
+//! [`Source`] opens any model file and compiles it to an image, and a [`Runner`] runs that.
 
 mod build;
+mod description;
+mod inputs;
 mod runner;
+mod source;
+mod weights;
 
 pub use build::{Scoped, build, with_program};
+pub use inputs::arrange_inputs;
 pub use runner::{Runner, kernels};
+pub use source::Source;
+pub use weights::read_weights;
+
+use crate::{Array, Error, ErrorKind};
+
+/// Arrays by name: the weights of a model, or the inputs of one frame.
+pub type Arrays = Vec<(String, Array)>;
+
+/// The error for a name that is not among `known`, of which it lists the most alike.
+fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Error {
+    const SHOWN: usize = 8;
+    let mut known: Vec<S> = known.into_iter().collect();
+    let mut lead = if known.is_empty() { "there are none" } else { "there are " };
+    if known.len() > SHOWN {
+        let likeness = |other: &str| {
+            let same = |pair: &(char, char)| pair.0.eq_ignore_ascii_case(&pair.1);
+            let front = name.chars().zip(other.chars()).take_while(same).count();
+            front + name.chars().rev().zip(other.chars().rev()).take_while(same).count()
+        };
+        known.sort_by_cached_key(|other| std::cmp::Reverse(likeness(other.as_ref())));
+        known.truncate(SHOWN);
+        lead = "the nearest are ";
+    }
+    let list: Vec<_> = known.iter().map(|name| format!("\"{}\"", name.as_ref())).collect();
+    Error::new(ErrorKind::NotFound, format_args!("no {what} \"{name}\"; {lead}{}", list.join(", ")))
+}
