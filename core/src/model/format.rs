@@ -47,7 +47,7 @@ pub struct Header {
     pub blocks: u32,
     /// The most of those that are in use at once.
     pub live_blocks: u32,
-    /// The scratch of each worker.
+    /// The most scratch that any step needs for each worker.
     pub worker_blocks: u32,
     pub operators: u32,
     pub dims: u32,
@@ -204,6 +204,8 @@ pub struct Step {
     /// The dims created with the step. It writes those whose rule is [`rule::STEP`].
     pub dims: Span,
     pub scratch: Slot,
+    /// How much at the end of the scratch is a lone worker's.
+    pub worker_blocks: u32,
     /// The input that shares the first output's slot, or [`NONE`].
     pub in_place: u32,
 }

@@ -22,7 +22,9 @@ crate::layout! {
 impl Model<'_> {
     pub(super) fn arena_with(&self, blocks: u32, workers: usize) -> usize {
         let (dims, each) = (self.dims.len(), self.header.worker_blocks as usize);
-        Parts::bytes(dims, self.operators.len(), blocks as usize, each, workers.max(1))
+        // A lone worker's scratch is planned among the tensors, where it costs least.
+        let workers = if workers > 1 { workers } else { 0 };
+        Parts::bytes(dims, self.operators.len(), blocks as usize, each, workers)
     }
 }
 
@@ -95,7 +97,7 @@ impl<'a, K: Kernel> Session<'a, K> {
     pub fn resume(model: Model<'a>, kernels: &'a [K], arena: &'a mut [u8]) -> Result<Self> {
         let (dims, each) = (model.dims.len(), model.header.worker_blocks);
         let spare = arena.len().saturating_sub(model.arena_bytes(1));
-        let workers = 1 + spare.checked_div(block_bytes(each)).unwrap_or(0);
+        let workers = spare.checked_div(block_bytes(each)).unwrap_or(0);
         let (operators, blocks) = (model.operators.len(), model.header.blocks as usize);
         let parts = Parts::carve(arena, dims, operators, blocks, each as usize, workers)?;
         let (has_outputs, words) = parts.words.split_first_mut().ok_or(DAMAGED)?;

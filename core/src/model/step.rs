@@ -92,6 +92,11 @@ impl Frame<'_> {
             (at, waiting) = (start.saturating_add(len), waiting & !(1 << index));
         }
         step.gaps.push((at, arena)).map_err(|_| DAMAGED)?;
+        if record.worker_blocks > 0 && step.workers.is_empty() {
+            let own = block_bytes(record.scratch.len.saturating_sub(record.worker_blocks));
+            let scratch = step.written.last_mut().and_then(Option::as_mut);
+            step.workers = scratch.and_then(|s| s.split_off_mut(own..)).ok_or(DAMAGED)?;
+        }
         kernel.forward(&mut step)
     }
 }

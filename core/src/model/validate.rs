@@ -75,6 +75,7 @@ impl Model<'_> {
         self.check_name(step.name)?;
         check((step.operator as usize) < self.operators.len())?;
         check(step.scratch.range().end <= self.header.blocks as usize)?;
+        check(step.worker_blocks <= step.scratch.len.min(self.header.worker_blocks))?;
         step.attributes.of(self.words)?;
         step.dims.of(self.dims)?;
         let (inputs, outputs) = (step.inputs.of(self.words)?, step.outputs.of(self.values)?);

@@ -85,7 +85,6 @@ pub(super) struct Notes {
 #[repr(C)]
 pub(super) struct Node {
     pub step: format::Step,
-    pub worker_blocks: u32,
     /// A bit for each input that the first output may overwrite.
     pub may_overwrite: u32,
     /// Whether it is a step: something needs it, and it is neither a view nor folded.

@@ -157,9 +157,10 @@ impl<'a> Program<'a> {
         node.step.operator = self.intern(call.operator)?;
         node.step.inputs = Span::new(start..middle);
         node.step.attributes = Span::new(middle..self.words.len());
-        node.step.scratch = Slot { start: 0, len: needs.scratch_blocks };
+        let len = needs.scratch_blocks.saturating_add(needs.worker_blocks);
+        node.step.scratch = Slot { start: 0, len };
         node.step.in_place = NONE;
-        node.worker_blocks = needs.worker_blocks;
+        node.step.worker_blocks = needs.worker_blocks;
         node.may_overwrite = needs.may_overwrite;
         Ok(())
     }
@@ -217,9 +218,8 @@ impl<'a> Program<'a> {
             output.slot = next_slot(blocks(output.capacity_bytes(&[])?)?)?;
         }
         step.scratch = next_slot(step.scratch.len)?;
-        let workers = next_slot(node.worker_blocks)?;
         self.constants.grow(block_bytes(end))?.fill(0);
-        let result = self.run_now(call, &step, used, block_bytes(workers.start));
+        let result = self.run_now(call, &step, used);
         let kept = if result.is_ok() { block_bytes(step.scratch.start) } else { 0 };
         self.constants.truncate(used + kept);
         result?;
@@ -230,14 +230,13 @@ impl<'a> Program<'a> {
         Ok(true)
     }
 
-    fn run_now(&mut self, call: &Call<'a>, step: &format::Step, used: usize, own: usize) -> Result {
+    fn run_now(&mut self, call: &Call<'a>, step: &format::Step, used: usize) -> Result {
         let short = Error::internal("room for folding");
         let (constants, arena) = self.constants.split_at_mut_checked(used).ok_or(short)?;
-        let (arena, workers) = arena.split_at_mut_checked(own).ok_or(short)?;
         // Without SIMD every host computes the same bits, so images are reproducible.
         let (cpu, values, words) = (Cpu::scalar(), &*self.values, &*self.words);
         let none: &dyn Fn(usize) -> Result<Tensor<'static>> = &|_| Err(short);
         let frame = Frame { cpu, dims: &[], values, words, constants, inputs: &none };
-        frame.run(call.operator, step, &mut [], arena, workers)
+        frame.run(call.operator, step, &mut [], arena, &mut [])
     }
 }

@@ -38,11 +38,11 @@ impl<'a> Program<'a> {
             ..Header::zeroed()
         };
         let mut called = 0u128;
-        for Node { step, worker_blocks, .. } in self.steps() {
+        for Node { step, .. } in self.steps() {
             called |= 1u128.wrapping_shl(step.operator);
             header.steps += 1;
             header.words += step.inputs.len + step.attributes.len;
-            header.worker_blocks = header.worker_blocks.max(*worker_blocks);
+            header.worker_blocks = header.worker_blocks.max(step.worker_blocks);
         }
         header.operators = called.count_ones();
         let mut compiled = Compiled { program: self, header, called };
