@@ -5,3 +5,4 @@ pub mod multiply;
 pub mod reduce;
 pub mod segment;
 pub mod strided;
+pub mod window;
