@@ -7,12 +7,12 @@ const EMPTY: u32 = u32::MAX;
 /// Hashes a key. Regular keys, such as grid points or multiples of a power of two, spread well.
 #[inline(always)]
 pub fn hash_words(words: impl IntoIterator<Item = u32>) -> u32 {
-    let mix = |state: u64| {
-        let product = state.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        product ^ (product >> 32)
+    // In 32 bits, so that a loop over many keys vectorises.
+    let mix = |state: u32| {
+        let product = state.wrapping_mul(0x9E37_79B1);
+        product ^ (product >> 15)
     };
-    let state = words.into_iter().fold(1, |state, word| mix(state ^ u64::from(word)));
-    (mix(state) >> 32) as u32
+    words.into_iter().fold(1, |state, word| mix(state ^ word)).wrapping_mul(0x85EB_CA6B)
 }
 
 /// Finds rows by key. The caller keeps the keys, in first-seen order or any other, and the table

@@ -1,0 +1,249 @@
+//! The voxels that a layer creates, and its kernel map, from one sort.
+//!
+//! Every input lists the new voxels that it reaches, as entries of a packed voxel, an offset and
+//! the input's row. Sorted, these are both the distinct voxels and the pairs. Where the voxels
+//! spread too far to pack, an entry holds only the offset and the row, and its voxel is recomputed.
+
+use super::coords::{Cell, Coords, DUPLICATE, MAX_AXES};
+use super::packing::{Packing, bits_for, columns};
+use super::pairs::{KernelMap, Pairs};
+use super::spread::{Move, Spread};
+use crate::cpu::Cpu;
+use crate::error::{Error, Place, Result, ensure_len};
+use crate::index::{RADIX_COUNTS, radix_sort, scatter_by};
+use crate::memory::{Access, Shape, copy};
+
+crate::layout! {
+    struct Scratch(rows, fanout) {
+        entries: [i64; rows, fanout],
+        spare: [i64; rows, fanout],
+        counts: [u32; RADIX_COUNTS],
+    }
+}
+
+/// The scratch that [`derive`] needs for `rows` inputs and a [`Spread::fanout`].
+pub const fn derive_bytes(rows: usize, fanout: usize) -> usize {
+    Scratch::bytes(rows, fanout)
+}
+
+/// Writes the voxels that `spread` makes of the distinct `inputs` to the front of `coords` and,
+/// if there is room given for it, the kernel map from the inputs to them.
+///
+/// The voxels ascend by batch and then run as the window's offsets do: with the first axis
+/// varying fastest in MinkowskiEngine's convention, and the last in spconv's.
+///
+/// ```
+/// use graflow_core::Cpu;
+/// use graflow_core::sparse::{Coords, Kernel, Spread, Window, derive, derive_bytes};
+///
+/// let fine = Coords::new(&[0, 3, 0, -1, 0, 2], 1)?;
+/// let halve = Spread::new(Window::block(&Kernel::cube(2).stride(2), &[1])?, false, &[2])?;
+/// let (scratch, room) = (&mut [0; derive_bytes(3, 1)], &mut [0; 6]);
+/// let (coarse, _) = derive(Cpu::detect(), fine, &halve, scratch, room, None)?;
+/// assert_eq!(coarse.values(), [0, -2, 0, 2]);
+/// # Ok::<(), graflow_core::Error>(())
+/// ```
+pub fn derive<'c, 'p>(
+    cpu: Cpu<'_>,
+    inputs: Coords<'_>,
+    spread: &Spread,
+    scratch: &mut [u8],
+    coords: &'c mut [i32],
+    pairs: Option<Pairs<'p>>,
+) -> Result<(Coords<'c>, Option<KernelMap<'p>>)> {
+    spread.check()?;
+    let (window, width) = (spread.window(), inputs.width());
+    ensure_len("spatial axes of the inputs", window.axes(), inputs.axes())?;
+    let Scratch { mut entries, mut spare, counts } =
+        Scratch::carve(scratch, inputs.len(), spread.fanout())?;
+    let job = Job::new(cpu, inputs, spread)?;
+
+    let mut len = job.start(entries)?;
+    let mut offsets_per_tap = 1;
+    for (axis, taps) in window.fastest_first() {
+        len = job.extend(axis, offsets_per_tap, entries.at(..len)?, spare)?;
+        offsets_per_tap *= i64::from(taps.size);
+        (entries, spare) = (spare, entries);
+    }
+    let entries = entries.at_mut(..len)?;
+    job.sort(entries, spare, counts)?;
+    let rows = job.number(entries, spare)?;
+
+    let full = Error::capacity("voxels", rows, coords.len() / width);
+    let coords = coords.get_mut(..rows.saturating_mul(width)).ok_or(full)?;
+    match job.packing {
+        Some(packing) => packing.unpack(spare, spread.grid, width, coords)?,
+        None => {
+            for (row, &entry) in coords.chunks_exact_mut(width).zip(&*spare) {
+                copy(row, job.voxel(entry).at(..width)?)?;
+            }
+        }
+    }
+    let map = pairs.map(|out| job.group(entries, out)).transpose()?;
+    Ok((Coords::new(coords, inputs.axes())?, map))
+}
+
+struct Job<'a> {
+    inputs: Coords<'a>,
+    spread: &'a Spread,
+    moves: Shape<Move>,
+    /// The least and the greatest grid line of each column.
+    bounds: [(i64, i64); MAX_AXES + 1],
+    packing: Option<Packing>,
+    row_bits: u32,
+    payload_bits: u32,
+}
+
+impl<'a> Job<'a> {
+    #[inline(never)]
+    fn new(cpu: Cpu<'_>, inputs: Coords<'a>, spread: &'a Spread) -> Result<Self> {
+        let moves = spread.moves();
+        let mut bounds = if inputs.is_empty() { [(0, 0); _] } else { inputs.bounds(cpu) };
+        let axes = bounds.iter_mut().enumerate().skip(1).zip(moves.iter());
+        for (((column, bounds), &along), (grid, extent)) in
+            axes.zip(spread.grid.into_iter().zip(spread.extent))
+        {
+            let (least, most) = *bounds;
+            let ends = |value| [0, along.size - 1].map(|tap| along.dividend(value, tap));
+            let ([a, b], [c, d]) = (ends(least), ends(most));
+            *bounds = (-along.floor(-a.min(b)), along.floor(c.max(d)));
+            if extent != 0 {
+                *bounds = (bounds.0.max(0), bounds.1.min(i64::from(extent) - 1));
+            }
+            for (line, cause) in [(bounds.0, least), (bounds.1, most)] {
+                let value = line.saturating_mul(grid.into());
+                if i32::try_from(value).is_err() && bounds.0 <= bounds.1 {
+                    let causes = |row: &[i32]| row.get(column) == Some(&(cause as i32));
+                    let row = Place::Row(inputs.rows().position(causes).unwrap_or(0));
+                    return Err(Error::does_not_fit::<i32>("new coordinate", value).at(row));
+                }
+            }
+        }
+        let row_bits = bits_for(inputs.len());
+        let payload_bits = row_bits + bits_for(spread.window().volume());
+        let packing = Packing::new(&bounds, spread.window(), payload_bits);
+        Ok(Self { inputs, spread, moves, bounds, packing, row_bits, payload_bits })
+    }
+
+    /// What one grid line along `column` adds to an entry.
+    fn unit(&self, column: usize) -> Result<i64> {
+        self.packing.as_ref().map_or(Ok(0), |packing| Ok(1 << packing.fields.at(column)?.shift))
+    }
+
+    #[inline(always)]
+    fn row(&self, entry: i64) -> usize {
+        (entry & ((1 << self.row_bits) - 1)) as usize
+    }
+
+    #[inline(always)]
+    fn offset(&self, entry: i64) -> u32 {
+        ((entry & ((1 << self.payload_bits) - 1)) >> self.row_bits) as u32
+    }
+
+    /// Writes an entry for each input, with its batch alone.
+    fn start(&self, entries: &mut [i64]) -> Result<usize> {
+        let (unit, low) = (self.unit(0)?, self.bounds[0].0);
+        for ((entry, row), index) in entries.iter_mut().zip(self.inputs.rows()).zip(0..) {
+            *entry = (i64::from(*row.at(0)?) - low) * unit + index;
+        }
+        Ok(self.inputs.len())
+    }
+
+    /// Replaces each entry by one for every tap along `axis` that lands on the grid.
+    #[inline(never)]
+    fn extend(&self, axis: usize, offsets: i64, from: &[i64], to: &mut [i64]) -> Result<usize> {
+        let (along, unit) = (*self.moves.at(axis)?, self.unit(axis + 1)?);
+        let (low, high) = *self.bounds.at(axis + 1)?;
+        let lines = (high - low + 1).max(0) as u64;
+        let values = self.inputs.values().get(axis + 1..).unwrap_or_default();
+        let (width, shift) = (self.inputs.width(), along.divisor.trailing_zeros() % 64);
+        let mut len = 0;
+        for tap in 0..along.size {
+            let tag = (i64::from(tap) * offsets) << self.row_bits;
+            for &entry in from {
+                let dividend = along.dividend((*values.at(self.row(entry) * width)?).into(), tap);
+                let line = match along.divisor == 1 << shift {
+                    true => dividend >> shift,
+                    false => along.floor(dividend),
+                };
+                let above_low = line - low;
+                if let Some(slot) = to.get_mut(len) {
+                    *slot = above_low.wrapping_mul(unit).wrapping_add(entry + tag);
+                }
+                len +=
+                    usize::from((line * along.divisor == dividend) & ((above_low as u64) < lines));
+            }
+        }
+        Ok(len)
+    }
+
+    /// The voxel of an entry, from its row and offset.
+    #[inline(never)]
+    fn voxel(&self, entry: i64) -> Cell {
+        let mut cell = self.inputs.cell(self.row(entry)).unwrap_or_default();
+        let mut offset = self.offset(entry);
+        for (axis, taps) in self.spread.window().fastest_first() {
+            let size = taps.size.max(1);
+            if let (Some(value), Some(along), Some(&grid)) =
+                (cell.get_mut(axis + 1), self.moves.get(axis), self.spread.grid.get(axis))
+            {
+                let line = along.floor(along.dividend((*value).into(), offset % size));
+                *value = (line as i32).wrapping_mul(grid as i32);
+            }
+            offset /= size;
+        }
+        cell
+    }
+
+    fn sort(&self, entries: &mut [i64], spare: &mut [i64], counts: &mut [u32]) -> Result {
+        if self.packing.is_some() {
+            let voxel = -1 << self.payload_bits;
+            return radix_sort(entries, spare, counts, |&entry| (entry & voxel) as u64);
+        }
+        columns(self.spread.window()).try_for_each(|column| {
+            let value = |entry: i64| self.voxel(entry).get(column).map_or(0, |&value| value);
+            radix_sort(entries, spare, counts, |&entry| (value(entry) ^ i32::MIN) as u32 as u64)
+        })
+    }
+
+    /// Copies one entry of each voxel to `distinct`, and returns how many there are.
+    #[inline(never)]
+    fn number(&self, entries: &[i64], distinct: &mut [i64]) -> Result<usize> {
+        let (mut rows, mut previous) = (0, None);
+        for &entry in entries {
+            let same = previous.is_some_and(|previous| self.same_voxel(previous, entry));
+            if same & previous.is_some_and(|previous| self.offset(previous ^ entry) == 0) {
+                return Err(DUPLICATE.at(Place::Row(self.row(entry))));
+            }
+            *distinct.at_mut(rows)? = entry;
+            (rows, previous) = (rows + usize::from(!same), Some(entry));
+        }
+        Ok(rows)
+    }
+
+    #[inline(always)]
+    fn same_voxel(&self, a: i64, b: i64) -> bool {
+        match self.packing {
+            Some(_) => (a ^ b) >> self.payload_bits == 0,
+            None => self.voxel(a) == self.voxel(b),
+        }
+    }
+
+    /// Groups the sorted entries by offset.
+    #[inline(never)]
+    fn group<'p>(&self, entries: &[i64], out: Pairs<'p>) -> Result<KernelMap<'p>> {
+        out.check(self.spread.window().volume())?;
+        out.ensure_room(entries.len())?;
+        let (mut output, mut previous) = (0, entries.first().copied().unwrap_or(0));
+        let offsets = entries.iter().map(|&entry| self.offset(entry));
+        scatter_by("offset", offsets, out.starts, |position, slot| {
+            let entry = *entries.at(position)?;
+            output += u32::from(!self.same_voxel(previous, entry));
+            previous = entry;
+            (*out.inputs.at_mut(slot)?, *out.outputs.at_mut(slot)?) =
+                (self.row(entry) as u32, output);
+            Ok(())
+        })?;
+        out.finish(entries.len())
+    }
+}
