@@ -2,7 +2,8 @@
 
 use crate::{Error, ErrorKind, Result};
 use graflow_core::memory::ALIGN;
-use std::ops::{Deref, DerefMut};
+use memmap2::MmapMut;
+use std::ops::{Deref, DerefMut, Range};
 
 /// Bytes that start on a multiple of [`ALIGN`]: an arena, an image or a tensor's data.
 ///
@@ -11,48 +12,70 @@ use std::ops::{Deref, DerefMut};
 /// assert_eq!((arena.len(), arena.as_ptr().addr() % 64), (1000, 0));
 /// # Ok::<(), graflow::Error>(())
 /// ```
-#[derive(Default)]
 pub struct Buffer {
-    storage: Vec<u8>,
-    start: usize,
+    storage: Storage,
+    live: Range<usize>,
+}
+
+enum Storage {
+    Heap(Vec<u8>),
+    Pages(MmapMut),
+}
+
+/// From this size on, a buffer asks for huge pages, as numpy's arrays do. They make first touches
+/// and scattered reads cheaper.
+const LARGE: usize = 4 << 20;
+
+/// Where `len` aligned bytes lie in `storage`, which has room for [`ALIGN`] more.
+fn aligned(storage: &[u8], len: usize) -> Range<usize> {
+    let start = storage.as_ptr().addr().wrapping_neg() % ALIGN;
+    start..start + len
 }
 
 impl Buffer {
     /// `len` zero bytes. A size that the system cannot give is an error, not an abort.
     pub fn zeroed(len: usize) -> Result<Self> {
-        let refuse =
-            |()| Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} bytes"));
-        let mut storage =
-            bytemuck::try_zeroed_vec::<u8>(len.saturating_add(ALIGN)).map_err(refuse)?;
-        let start = storage.as_ptr().addr().wrapping_neg() % ALIGN;
-        storage.truncate(start + len);
-        Ok(Self { storage, start })
+        let refuse = || Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} bytes"));
+        if len >= LARGE {
+            let pages = MmapMut::map_anon(len).map_err(|_| refuse())?;
+            // Only a hint: ordinary pages serve where it is refused.
+            #[cfg(target_os = "linux")]
+            let _ = pages.advise(memmap2::Advice::HugePage);
+            return Ok(Self { storage: Storage::Pages(pages), live: 0..len });
+        }
+        let heap = bytemuck::try_zeroed_vec(len + ALIGN).map_err(|()| refuse())?;
+        Ok(Self { live: aligned(&heap, len), storage: Storage::Heap(heap) })
     }
 
     /// Keeps the first `len` bytes.
     pub fn truncate(&mut self, len: usize) {
-        self.storage.truncate(self.start.saturating_add(len));
+        self.live.end = self.live.start + len.min(self.live.len());
+    }
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self::from(&[][..])
     }
 }
 
 impl From<&[u8]> for Buffer {
     fn from(bytes: &[u8]) -> Self {
-        let mut storage = Vec::<u8>::with_capacity(bytes.len() + ALIGN);
-        let start = storage.as_ptr().addr().wrapping_neg() % ALIGN;
-        storage.resize(start, 0);
-        storage.extend_from_slice(bytes);
-        Self { storage, start }
+        let mut heap = Vec::with_capacity(bytes.len() + ALIGN);
+        let live = aligned(&heap, bytes.len());
+        heap.resize(live.start, 0);
+        heap.extend_from_slice(bytes);
+        Self { storage: Storage::Heap(heap), live }
     }
 }
 
 impl From<Vec<u8>> for Buffer {
-    fn from(mut storage: Vec<u8>) -> Self {
-        let len = storage.len();
-        storage.reserve_exact(ALIGN);
-        let start = storage.as_ptr().addr().wrapping_neg() % ALIGN;
-        storage.resize(start + len, 0);
-        storage.copy_within(..len, start);
-        Self { storage, start }
+    fn from(mut heap: Vec<u8>) -> Self {
+        heap.reserve_exact(ALIGN);
+        let live = aligned(&heap, heap.len());
+        heap.resize(live.end, 0);
+        heap.copy_within(..live.len(), live.start);
+        Self { storage: Storage::Heap(heap), live }
     }
 }
 
@@ -78,12 +101,18 @@ impl Deref for Buffer {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.storage[self.start..]
+        match &self.storage {
+            Storage::Heap(heap) => &heap[self.live.clone()],
+            Storage::Pages(pages) => &pages[self.live.clone()],
+        }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.storage[self.start..]
+        match &mut self.storage {
+            Storage::Heap(heap) => &mut heap[self.live.clone()],
+            Storage::Pages(pages) => &mut pages[self.live.clone()],
+        }
     }
 }
