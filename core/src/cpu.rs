@@ -29,7 +29,7 @@ pub trait Pool: Sync {
 /// use graflow_core::Cpu;
 ///
 /// let mut values = [1.0f32, 2.0, 3.0];
-/// Cpu::detect().dispatch(#[inline(always)] || values.iter_mut().for_each(|v| *v *= 2.0));
+/// Cpu::detect().vectorize(#[inline(always)] || values.iter_mut().for_each(|v| *v *= 2.0));
 /// assert_eq!(values, [2.0, 4.0, 6.0]);
 /// ```
 #[derive(Clone, Copy)]
@@ -95,8 +95,15 @@ impl<'p> Cpu<'p> {
         self.pool.map_or(1, |pool| pool.workers().clamp(1, MAX_WORKERS))
     }
 
-    /// Runs a closure or a [`WithSimd`] kernel compiled for this level. Only code that is inlined
-    /// into it gets the level's instructions, so mark it and all it calls `#[inline(always)]`.
+    /// Runs plain loops compiled for this level. Only code that is inlined into `work` gets the
+    /// level's instructions, so mark it and all it calls `#[inline(always)]`.
+    #[inline(always)]
+    pub fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        // The bound matters: an `Fn` closure would be called through a shim that is not inlined.
+        self.arch.dispatch(work)
+    }
+
+    /// As [`vectorize`](Self::vectorize), for a kernel that is written on pulp's vectors.
     #[inline(always)]
     pub fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
         self.arch.dispatch(kernel)
