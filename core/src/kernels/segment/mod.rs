@@ -2,6 +2,8 @@
 
 mod gather;
 mod reduce;
+mod softmax;
 
 pub use gather::gather_rows;
 pub use reduce::{Reduction, Weights, reduce_groups};
+pub use softmax::softmax_groups;
