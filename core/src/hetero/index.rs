@@ -64,13 +64,18 @@ impl<'a> Relation<'a> {
     pub fn degrees(&self, direction: Direction, out: &mut [u32]) -> Result {
         let (nodes, ends, _) = self.seen_from(direction);
         ensure_len("degrees", nodes, out.len())?;
-        out.fill(0);
-        for (edge, &end) in ends.iter().enumerate() {
-            let outside = Error::out_of_range("node", end, nodes).at(Place::Edge(edge));
-            *out.get_mut(end as usize).ok_or(outside)? += 1;
-        }
-        Ok(())
+        count_ids("node", ends, out)
     }
+}
+
+/// Counts how often each id occurs. One past the end of `counts` is an error naming `what`.
+pub(crate) fn count_ids(what: &'static str, ids: &[u32], counts: &mut [u32]) -> Result {
+    counts.fill(0);
+    for (at, &id) in ids.iter().enumerate() {
+        let outside = Error::out_of_range(what, id, counts.len()).at(Place::Index(at));
+        *counts.get_mut(id as usize).ok_or(outside)? += 1;
+    }
+    Ok(())
 }
 
 impl<'a> Graph<'a> {

@@ -175,6 +175,6 @@ fn shift(new: &mut [u32], old: &[u32], by: u32) {
     new.iter_mut().zip(old).for_each(|(new, old)| *new = old.wrapping_add(by));
 }
 
-pub(super) fn count_up(ids: &mut [u32]) {
+pub(crate) fn count_up(ids: &mut [u32]) {
     ids.iter_mut().enumerate().for_each(|(at, id)| *id = at as u32);
 }

@@ -30,11 +30,10 @@ impl Adjacency<'_> {
         reduce_groups(cpu, how, self.groups(), x, width, weights, out)
     }
 
-    /// Normalises `scores` over the edges of each node, for each head. Both `scores` and `out`
-    /// have a row for each edge, in id order.
-    pub fn edge_softmax(&self, cpu: Cpu<'_>, scores: &[f32], out: &mut [f32]) -> Result {
-        let edges = Groups { starts: self.starts, items: self.edge_ids };
-        softmax_groups(cpu, edges, scores, self.heads(scores)?, out)
+    /// Normalises `scores` over the edges of each node, for each head. They have a row for each
+    /// edge, in id order.
+    pub fn edge_softmax(&self, cpu: Cpu<'_>, scores: &mut [f32]) -> Result {
+        softmax_groups(cpu, self.starts, Some(self.edge_ids), self.heads(scores)?, scores)
     }
 
     fn heads(&self, values: &[f32]) -> Result<usize> {

@@ -185,16 +185,22 @@ fn halves<const N: usize>(x: &[f32], row: u32, width: u32, span: usize) -> Optio
     Some([columns.first_chunk()?, columns.last_chunk()?])
 }
 
+const NO_WEIGHT: Error = Error::invalid("an item has no weight");
+
 impl Weights<'_> {
     #[inline(always)]
     fn get(&self, position: usize, head: usize) -> Result<f32> {
-        let missing = Error::invalid("an item has no weight");
+        self.values.get(self.slot(position, head)?).copied().ok_or(NO_WEIGHT)
+    }
+
+    /// Where in `values` an item's factor for one head is.
+    #[inline(always)]
+    pub(crate) fn slot(&self, position: usize, head: usize) -> Result<usize> {
         let row = match self.rows {
-            Some(rows) => *rows.get(position).ok_or(missing)? as usize,
+            Some(rows) => *rows.get(position).ok_or(NO_WEIGHT)? as usize,
             None => position,
         };
-        let at = row.saturating_mul(self.heads).saturating_add(head);
-        self.values.get(at).copied().ok_or(missing)
+        Ok(row.saturating_mul(self.heads).saturating_add(head))
     }
 }
 

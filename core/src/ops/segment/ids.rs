@@ -1,0 +1,109 @@
+//! Integers of any width as checked `u32` ids.
+
+use super::{length, length_attribute, split_rows};
+use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::memory::{Access, DType, Element, LeSlice};
+use crate::model::{Axis, Kernel, Step};
+use crate::program::{Attribute, Infer, Operator, Port, Program, Signature, Value};
+
+/// Converts `u32`, `i32` or `i64` ids to `u32`, and checks that each is below the length `below`.
+///
+/// With `wrap`, negative ids count from the end, as in numpy. A `row` other than -1 takes only
+/// that row, such as the sources of PyG's `edge_index`.
+#[derive(Clone, Copy, Debug)]
+pub struct Ids;
+
+impl Ids {
+    /// `ids` as `u32`. Those that are already need no step, and whatever reads them checks them.
+    pub fn emit(program: &mut Program<'_>, ids: Value, below: Axis) -> Result<Value> {
+        if program.ty(ids)?.dtype == DType::U32 {
+            return Ok(ids);
+        }
+        program.emit(&Self, &[ids], &[("below", [below][..].into())])
+    }
+
+    /// The sources and destinations of some edges as `u32`, given as two lists or, if `dst` is
+    /// [`Value::NONE`], as the two rows of `src`. `nodes` holds the count at each end.
+    pub fn emit_ends(
+        program: &mut Program<'_>,
+        src: Value,
+        dst: Value,
+        nodes: [Axis; 2],
+    ) -> Result<[Value; 2]> {
+        if dst != Value::NONE {
+            return Ok([Self::emit(program, src, nodes[0])?, Self::emit(program, dst, nodes[1])?]);
+        }
+        let paired = matches!(*program.ty(src)?.shape, [rows, _] if rows == 2.into());
+        ensure(paired, "edges need src and dst, or else one list of shape [2, edges]")?;
+        let mut end = |row: i32, below: Axis| {
+            program.emit(&Self, &[src], &[("below", [below][..].into()), ("row", row.into())])
+        };
+        Ok([end(0, nodes[0])?, end(1, nodes[1])?])
+    }
+}
+
+impl Operator for Ids {
+    fn signature(&self) -> Signature<'_> {
+        const ATTRIBUTES: &[Attribute] =
+            &[length_attribute("below"), Attribute::flag("wrap", false), Attribute::int("row", -1)];
+        const { Signature { inputs: &[Port::data("x")], outputs: &["ids"], attributes: ATTRIBUTES } }
+    }
+
+    fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
+        let (x, row) = (node.input(0)?, node.attributes().int(2)?);
+        length(node.attributes(), 0)?;
+        ensure(
+            matches!(x.dtype, DType::U32 | DType::I32 | DType::I64),
+            "ids must be u32, i32 or i64",
+        )?;
+        node.output(DType::U32, if row == -1 { &x.shape } else { split_rows(&x.shape)?.1 })
+    }
+}
+
+impl Kernel for Ids {
+    fn name(&self) -> &str {
+        "ids"
+    }
+
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        let (x, attributes) = (step.tensor(0)?, step.attributes());
+        let limit = step.length(length(attributes, 0)?)? as i64;
+        let lowest = if attributes.flag(1)? { -limit } else { 0 };
+        let (out, mut bytes) = (step.output::<u32>(0)?, x.bytes());
+        if attributes.int(2)? != -1 {
+            let (row, rows) = (attributes.count(2)?, split_rows(x.shape())?.0);
+            ensure(row < rows, "").map_err(|_| Error::out_of_range("row", row, rows))?;
+            bytes = bytes.row(row, out.len().saturating_mul(x.dtype().size()))?;
+        }
+        step.cpu().dispatch(
+            #[inline(always)]
+            || match x.dtype() {
+                DType::U32 => convert::<u32>(bytes, lowest, limit, out),
+                DType::I32 => convert::<i32>(bytes, lowest, limit, out),
+                _ => convert::<i64>(bytes, lowest, limit, out),
+            },
+        )
+    }
+}
+
+#[inline(always)]
+fn convert<T: Element + Into<i64>>(
+    bytes: &[u8],
+    lowest: i64,
+    limit: i64,
+    out: &mut [u32],
+) -> Result {
+    let ids = LeSlice::<T>::new(bytes).iter().map(T::into);
+    ensure_len("ids", out.len(), ids.len())?;
+    // With no early exit the loop vectorises; the rare failure is found in a second pass.
+    let mut failed = false;
+    for (out, id) in out.iter_mut().zip(ids.clone()) {
+        failed |= (id < lowest) | (id >= limit);
+        *out = id.wrapping_add(if id < 0 { limit } else { 0 }) as u32;
+    }
+    if failed && let Some((at, id)) = ids.enumerate().find(|(_, id)| !(lowest..limit).contains(id))
+    {
+        return Err(Error::out_of_range("id", id, limit).at(Place::Index(at)));
+    }
+    Ok(())
+}

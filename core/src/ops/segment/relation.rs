@@ -1,0 +1,200 @@
+//! The structure that reductions follow.
+
+use super::{Ids, length, length_attribute};
+use crate::error::{Error, Result, ensure_len};
+use crate::hetero::{Adjacency, check_ids, count_ids, count_up};
+use crate::index::group_by;
+use crate::memory::DType;
+use crate::model::{Axis, Kernel, Step};
+use crate::program::{Call, Infer, Operator, Outputs, Port, Program, Signature, Value};
+
+/// Emits `call` again with `u32` ids, unless it has them.
+fn with_ids<'a>(
+    program: &mut Program<'a>,
+    call: &Call<'a>,
+    below: Axis,
+) -> Result<Option<Outputs>> {
+    let Some(given) = call.optional(0) else { return Ok(None) };
+    let (ids, mut call) = (Ids::emit(program, given, below)?, call.clone());
+    call.set_input(0, ids)?;
+    (ids != given).then(|| program.emit_call(&call)).transpose()
+}
+
+fn output_starts(node: &mut Infer<'_, '_>, groups: Axis) -> Result {
+    let starts = node.dims().sum(groups, 1.into())?;
+    node.output(DType::U32, &[starts])
+}
+
+/// How often each id below `segments` occurs. On the ends of edges, that is the degrees.
+#[derive(Clone, Copy, Debug)]
+pub struct Count;
+
+impl Operator for Count {
+    fn signature(&self) -> Signature<'_> {
+        const {
+            Signature {
+                inputs: &[Port::data("ids")],
+                outputs: &["counts"],
+                attributes: &[length_attribute("segments")],
+            }
+        }
+    }
+
+    fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+        with_ids(program, call, length(call.attributes(), 0)?)
+    }
+
+    fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
+        node.output(DType::U32, &[length(node.attributes(), 0)?])
+    }
+}
+
+impl Kernel for Count {
+    fn name(&self) -> &str {
+        "count"
+    }
+
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        count_ids("id", step.input(0)?, step.output(0)?)
+    }
+}
+
+/// The positions of each id below `segments`, ascending, as `starts` and `items`.
+#[derive(Clone, Copy, Debug)]
+pub struct Group;
+
+impl Operator for Group {
+    fn signature(&self) -> Signature<'_> {
+        const {
+            Signature {
+                inputs: &[Port::data("ids")],
+                outputs: &["starts", "items"],
+                attributes: &[length_attribute("segments")],
+            }
+        }
+    }
+
+    fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+        with_ids(program, call, length(call.attributes(), 0)?)
+    }
+
+    fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
+        let [items] = node.typed(0, DType::U32)?;
+        output_starts(node, length(node.attributes(), 0)?)?;
+        node.output(DType::U32, &[items])
+    }
+}
+
+impl Kernel for Group {
+    fn name(&self) -> &str {
+        "group"
+    }
+
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        group_by("id", step.input(0)?, step.output(0)?, step.output(1)?).map(drop)
+    }
+}
+
+/// Splits `rows` positions into consecutive groups of the given `sizes`, or else into one group.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs;
+
+impl Operator for Runs {
+    fn signature(&self) -> Signature<'_> {
+        const {
+            Signature {
+                inputs: &[Port::data("sizes").optional()],
+                outputs: &["starts", "items"],
+                attributes: &[length_attribute("rows")],
+            }
+        }
+    }
+
+    fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+        let below = program.sum(length(call.attributes(), 0)?, 1.into())?;
+        with_ids(program, call, below)
+    }
+
+    fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
+        let [groups] = if node.has_input(0) { node.typed(0, DType::U32)? } else { [1.into()] };
+        output_starts(node, groups)?;
+        node.output(DType::U32, &[length(node.attributes(), 0)?])
+    }
+}
+
+impl Kernel for Runs {
+    fn name(&self) -> &str {
+        "runs"
+    }
+
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        let (starts, items) = (step.output::<u32>(0)?, step.output::<u32>(1)?);
+        let (whole, mut total) = ([items.len() as u32], 0u32);
+        let sizes = step.optional::<u32>(0)?.unwrap_or(&whole);
+        ensure_len("group offsets", sizes.len() + 1, starts.len())?;
+        for (start, &size) in starts.iter_mut().zip([0].iter().chain(sizes)) {
+            total = total.checked_add(size).ok_or(Error::overflow("sum of the sizes"))?;
+            *start = total;
+        }
+        count_up(items);
+        ensure_len("sum of the sizes", items.len(), total as usize)
+    }
+}
+
+/// Groups edges by destination, with ascending ids for each. Swap the ends to group by source.
+///
+/// The ends are two lists or, if `dst` is left out, the rows of a `src` of shape `[2, edges]`.
+/// `sources` and `destinations` are the numbers of nodes.
+#[derive(Clone, Copy, Debug)]
+pub struct Relation;
+
+impl Relation {
+    /// The `starts`, `neighbours` and `edge_ids` of some edges. `nodes` holds the count at each end.
+    pub fn emit(
+        program: &mut Program<'_>,
+        ends: [Value; 2],
+        nodes: [Axis; 2],
+    ) -> Result<[Value; 3]> {
+        let attributes = [("sources", nodes[..1].into()), ("destinations", nodes[1..].into())];
+        program.emit_all(&Self, &ends, &attributes)?.take()
+    }
+}
+
+impl Operator for Relation {
+    fn signature(&self) -> Signature<'_> {
+        const {
+            Signature {
+                inputs: &[Port::data("src"), Port::data("dst").optional()],
+                outputs: &["starts", "neighbours", "edge_ids"],
+                attributes: &[length_attribute("sources"), length_attribute("destinations")],
+            }
+        }
+    }
+
+    fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+        let nodes = [length(call.attributes(), 0)?, length(call.attributes(), 1)?];
+        let given = [call.input(0)?, call.optional(1).unwrap_or(Value::NONE)];
+        let ends = Ids::emit_ends(program, given[0], given[1], nodes)?;
+        (ends != given).then(|| Outputs::new(&Self::emit(program, ends, nodes)?)).transpose()
+    }
+
+    fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
+        let ([src], [dst]) = (node.typed(0, DType::U32)?, node.typed(1, DType::U32)?);
+        let edges = node.same("edge ends", src, dst)?;
+        output_starts(node, length(node.attributes(), 1)?)?;
+        node.output(DType::U32, &[edges])?;
+        node.output(DType::U32, &[edges])
+    }
+}
+
+impl Kernel for Relation {
+    fn name(&self) -> &str {
+        "relation"
+    }
+
+    fn forward(&self, step: &mut Step<'_>) -> Result {
+        let (src, dst) = (step.input(0)?, step.input(1)?);
+        check_ids("node", src, step.length(length(step.attributes(), 0)?)?)?;
+        Adjacency::build(dst, src, step.output(0)?, step.output(1)?, step.output(2)?).map(drop)
+    }
+}
