@@ -4,15 +4,21 @@
 
 mod build;
 mod description;
+mod drawing;
+mod header;
 mod inputs;
 mod runner;
 mod source;
 mod weights;
 
 pub use build::{Scoped, build, with_program};
+pub use drawing::{type_text, write_dot};
+pub use header::write_header;
 pub use inputs::arrange_inputs;
+pub(crate) use inputs::{Declared, Length};
 pub use runner::{Runner, kernels};
 pub use source::Source;
+pub(crate) use source::{Capacities, Definition};
 pub use weights::read_weights;
 
 use crate::{Array, Error, ErrorKind};

@@ -1,22 +1,81 @@
 //! The model commands.
 
-use crate::files::Request;
+mod compile;
+mod frame;
+mod inspect;
+mod operators;
+mod run;
+
+pub use inspect::handle;
+
 use crate::session::{Report, Session};
-use graflow::Result;
+use graflow::model::Source;
+use graflow::{Context, Error, Result};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Compile a model to an image with an exact arena size, and to a C header
+    #[command(after_help = "Examples:\n  \
+        graflow compile net.json --cap points=4096 -o net.gfm --header net.h\n  \
+        graflow compile net.json --calibrate a.npz --calibrate b.npz --headroom 20 -o net.gfm")]
+    Compile(compile::Compile),
+    /// Run a model or an image on one frame
+    #[command(after_help = "Example:\n  graflow run net.gfm --input in.npz -o out.npz --profile")]
+    Run(run::Run),
+    /// List the operators that a description can use, with their ports and attributes
+    #[command(after_help = "Example:\n  graflow operators linear")]
+    Operators {
+        /// Only the operators whose name or area contains this
+        filter: Option<String>,
+    },
+}
 
 impl Command {
-    pub fn run(self, _session: &Session) -> Result<Report> {
-        match self {}
+    pub fn run(self, session: &Session) -> Result<Report> {
+        match self {
+            Self::Compile(command) => command.run(session),
+            Self::Run(command) => command.run(session),
+            Self::Operators { filter } => operators::list(&filter.unwrap_or_default()),
+        }
     }
 }
 
-pub fn handle(_request: &Request<'_>) -> Option<Result<Report>> {
-    None
-}
-
+/// How to compile a model that is not an image yet.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct FileOptions {}
+pub struct FileOptions {
+    /// Models: the capacity of a dim
+    #[arg(long, value_name = "DIM=N", value_parser = capacity)]
+    cap: Vec<(String, usize)>,
+    /// Models: weights instead of those that the description names; a later file overrides
+    #[arg(long, value_name = "FILE")]
+    weights: Vec<PathBuf>,
+}
+
+impl FileOptions {
+    fn open(&self, path: &Path) -> Result<Source<'static>> {
+        let mut source = Source::open_with(path, &self.weights)?;
+        self.cap.iter().for_each(|(dim, capacity)| source.set_capacity(dim, *capacity));
+        Ok(source)
+    }
+}
+
+fn capacity(text: &str) -> Result<(String, usize), &'static str> {
+    let parsed = text.rsplit_once('=').and_then(|(dim, n)| Some((dim.into(), n.parse().ok()?)));
+    parsed.ok_or("expected a dim and a whole number, such as points=4096")
+}
+
+/// Fails if a file to write is also one to read, or is named twice.
+fn check_distinct<'p>(read: impl IntoIterator<Item = &'p PathBuf>, written: &[&PathBuf]) -> Result {
+    let real = |path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    let mut seen: Vec<_> = read.into_iter().map(|path| real(path as &Path)).collect();
+    for &path in written.iter().filter(|path| path.is_file() || !path.exists()) {
+        if seen.contains(&real(path)) {
+            return Err(Error::invalid("this would overwrite another of the command's files"))
+                .in_file(path);
+        }
+        seen.push(real(path));
+    }
+    Ok(())
+}

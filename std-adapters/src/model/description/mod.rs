@@ -5,9 +5,7 @@ mod json;
 mod node;
 mod values;
 
-use super::inputs::{Declared, Length};
-use super::source::{Capacities, Definition};
-use super::{Arrays, unknown};
+use super::{Arrays, Capacities, Declared, Definition, Length, unknown};
 use crate::{Array, Context, Error, Result};
 use graflow_core::memory::DType;
 use graflow_core::program::{Operator, Program, Value};

@@ -1,0 +1,56 @@
+//! `graflow compile`.
+
+use super::{FileOptions, check_distinct, frame, inspect};
+use crate::session::{Report, Session};
+use graflow::core::model::Model;
+use graflow::model::write_header;
+use graflow::{Context, Result, file};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Compile {
+    /// A description, or an image to make a header of
+    model: PathBuf,
+    #[command(flatten)]
+    options: FileOptions,
+    /// A sample frame. Each dim with no --cap gets the greatest length that any sample gives it
+    #[arg(long, value_name = "IN.npz", num_args = 1)]
+    calibrate: Vec<PathBuf>,
+    /// Room to add to each calibrated capacity
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, requires = "calibrate")]
+    headroom: usize,
+    /// The image to write
+    #[arg(short, long, value_name = "OUT.gfm")]
+    output: PathBuf,
+    /// Also write a C header with the image, its arena size and its table of kernels
+    #[arg(long, value_name = "OUT.h")]
+    header: Option<PathBuf>,
+}
+
+impl Compile {
+    pub fn run(self, session: &Session) -> Result<Report> {
+        let read = [&self.model].into_iter().chain(&self.options.weights).chain(&self.calibrate);
+        check_distinct(read, &Vec::from_iter([&self.output].into_iter().chain(&self.header)))?;
+        let mut source = self.options.open(&self.model)?;
+        let sample = |index: usize| {
+            let path = &self.calibrate[index];
+            Ok((path.display().to_string(), frame::read(path)?))
+        };
+        let image = session.compute("compiling", || {
+            if !self.calibrate.is_empty() {
+                source.calibrate(session.cpu(), self.calibrate.len(), sample, self.headroom)?;
+            }
+            source.compile()
+        });
+        let image = image.in_file(&self.model)?;
+
+        // The header is written within the image's write, so a failure leaves neither file.
+        file::write_with(&self.output, |out| {
+            std::io::Write::write_all(out, &image)?;
+            let Some(path) = &self.header else { return Ok(()) };
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            file::write_with(path, |out| write_header(out, &name, &image))
+        })?;
+        Ok(inspect::summary(&Model::new(&image)?))
+    }
+}
