@@ -6,6 +6,7 @@ use crate::Cpu;
 use crate::error::{Error, Result};
 use crate::kernels::elementwise::Activation;
 use crate::memory::Access;
+use core::marker::PhantomData;
 use core::ops::Range;
 use pulp::{Scalar, Simd, WithSimd};
 
@@ -120,116 +121,148 @@ impl Job<'_> {
         let [depth, height, width] = self.window.axes;
         let (row_len, cost) =
             (width.output * self.channels, out.len().saturating_mul(self.window.taps()));
+        // The positions at which the whole window lies on the input.
+        let [first, last] = [0, width.taps - 1]
+            .map(|tap| width.inside(width.padded(0, tap), width.stride, width.output));
+        let interior = first.start..last.end;
         cpu.split_rows(out, row_len, cost, |first, out| {
             for index in 0..split(out.len(), row_len).0 {
                 let row = Row::numbered(first + index, depth.output, height.output);
-                let taps = [depth.live_taps(row.z), height.live_taps(row.y)];
-                let (line, out) =
-                    (Line { job: self, fold, row, taps }, out.row_mut(index, row_len)?);
-                cpu.dispatch(Sweep(&line, out)).ok_or(Error::internal("window"))?;
+                let (mut at, out) = (0, out.row_mut(index, row_len)?);
+                while at < width.output {
+                    let len = if interior.contains(&at) { interior.end - at } else { 1 };
+                    let run = self.outputs(fold, row, at, len);
+                    let sweep = Sweep(&run, out.at_mut(at * self.channels..)?);
+                    cpu.dispatch(sweep).ok_or(Error::internal("window"))?;
+                    at += len;
+                }
                 self.activation.apply(cpu, out);
             }
             Ok(())
         })
     }
+
+    /// Positions wrap where no tap is live, and are then never used.
+    #[inline(always)]
+    fn outputs<F: Fold>(&self, fold: F, row: Row, at: usize, len: usize) -> Run<'_, F> {
+        let (axes, position) = (&self.window.axes, [row.z, row.y, at]);
+        let (mut from, mut taps, mut steps) = (row.image, [0; 3], [0; 3]);
+        let mut first = [0; 3];
+        for index in 0..3 {
+            let (axis, live) = (&axes[index], axes[index].live_taps(position[index]));
+            let place = axis.padded(position[index], live.start).wrapping_sub(axis.pads[0]);
+            from = from.wrapping_mul(axis.input).wrapping_add(place);
+            steps = steps.map(|step: usize| step.wrapping_mul(axis.input));
+            steps[index] = axis.dilation.wrapping_mul(self.channels);
+            (first[index], taps[index]) = (live.start, live.len());
+        }
+        let outer = self.window.outer_taps();
+        let weight_steps = [axes[1].taps, 1, outer].map(|taps| taps.wrapping_mul(self.channels));
+        let weights = first.iter().zip(weight_steps).map(|(tap, step)| tap.wrapping_mul(step));
+        Run {
+            job: self,
+            len,
+            taps,
+            from: [from.wrapping_mul(self.channels), weights.fold(0, usize::wrapping_add)],
+            steps: [0, 1, 2].map(|index| [steps[index], weight_steps[index]]),
+            next: axes[2].stride.wrapping_mul(self.channels),
+            divisor: fold.divisor(self.window, position),
+            fold: PhantomData,
+        }
+    }
 }
 
-/// One row of outputs, with its live taps on the outer axes.
-struct Line<'a, F> {
+/// Neighbouring outputs with the same live taps. A pair is a place in `x` and one in the weights.
+struct Run<'a, F> {
     job: &'a Job<'a>,
-    fold: F,
-    row: Row,
-    taps: [Range<usize>; 2],
+    len: usize,
+    /// Live taps on each axis.
+    taps: [usize; 3],
+    /// The first live tap of the first output.
+    from: [usize; 2],
+    /// From one tap to the next on each axis.
+    steps: [[usize; 2]; 3],
+    /// From one output's inputs to the next one's.
+    next: usize,
+    divisor: Option<f32>,
+    fold: PhantomData<F>,
 }
 
-struct Sweep<'a, F>(&'a Line<'a, F>, &'a mut [f32]);
+struct Sweep<'a, F>(&'a Run<'a, F>, &'a mut [f32]);
 
 impl<F: Fold> WithSimd for Sweep<'_, F> {
     type Output = Option<()>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
-        let Self(line, out) = self;
-        let (width, channels, lanes) = (line.job.window.axes[2], line.job.channels, S::F32_LANES);
-        let (fours, ones) = (channels - channels % (4 * lanes), channels - channels % lanes);
-        let mut at = 0;
-        while at < width.output {
-            // Neighbours with the same live taps share the loop over them.
-            let taps = width.live_taps(at);
-            if at + 4 <= width.output && width.live_taps(at + 3) == taps && taps.len() == width.taps
-            {
-                let twos = channels - channels % (2 * lanes);
-                line.tiles::<S, 4, 2>(simd, at, &taps, 0..twos, out)?;
-                line.tiles::<S, 4, 1>(simd, at, &taps, twos..ones, out)?;
-                line.tiles::<_, 4, 1>(Scalar, at, &taps, ones..channels, out)?;
-                at += 4;
-            } else {
-                line.tiles::<S, 1, 4>(simd, at, &taps, 0..fours, out)?;
-                line.tiles::<S, 1, 1>(simd, at, &taps, fours..ones, out)?;
-                line.tiles::<_, 1, 1>(Scalar, at, &taps, ones..channels, out)?;
-                at += 1;
-            }
-        }
-        Some(())
+        let Self(run, out) = self;
+        let channels = run.job.channels;
+        let [fours, ones] = [4, 1].map(|vectors| channels - channels % (vectors * S::F32_LANES));
+        let (pairs, quads) = (run.len - run.len % 2, run.len - run.len % 4);
+        tiles::<F, S, 2, 4>(simd, run, 0..pairs, 0..fours, out)?;
+        tiles::<F, S, 1, 4>(simd, run, pairs..run.len, 0..fours, out)?;
+        tiles::<F, S, 4, 1>(simd, run, 0..quads, fours..ones, out)?;
+        tiles::<F, S, 1, 1>(simd, run, quads..run.len, fours..ones, out)?;
+        tiles::<F, _, 4, 1>(Scalar, run, 0..quads, ones..channels, out)?;
+        tiles::<F, _, 1, 1>(Scalar, run, quads..run.len, ones..channels, out)
     }
 }
 
+/// Computes some outputs and channels of a run, `P` outputs and `V` vectors at a time.
 #[inline(always)]
-fn load<S: Simd, const V: usize>(values: &[f32], at: usize) -> Option<[S::f32s; V]> {
-    S::as_simd_f32s(values.get(at..at.wrapping_add(V * S::F32_LANES))?).0.first_chunk().copied()
-}
-
-impl<F: Fold> Line<'_, F> {
-    /// Computes `channels` of `P` outputs from `at` on, `V` vectors at a time.
-    #[inline(always)]
-    fn tiles<S: Simd, const P: usize, const V: usize>(
-        &self,
-        simd: S,
-        at: usize,
-        taps: &Range<usize>,
-        channels: Range<usize>,
-        out: &mut [f32],
-    ) -> Option<()> {
-        let (Job { window, x, weights, bias, .. }, all) = (self.job, self.job.channels);
-        let ([depth, height, width], row) = (window.axes, self.row);
-        let mut channel = channels.start;
-        while channel < channels.end {
-            let start = [simd.splat_f32s(F::START); V];
-            let mut sums = [bias.map_or(Some(start), |bias| load::<S, V>(bias, channel))?; P];
-            let left = width.padded(at, taps.start).wrapping_sub(width.pads[0]);
-            for z_tap in self.taps[0].clone() {
-                for y_tap in self.taps[1].clone() {
-                    let (z, y) = (depth.source(row.z, z_tap)?, height.source(row.y, y_tap)?);
-                    let pixel =
-                        (window.input_row(row.image, z, y) * width.input).wrapping_add(left);
-                    let mut from = pixel.wrapping_mul(all).wrapping_add(channel);
-                    for tap in taps.clone() {
-                        let mut weight = start;
-                        if F::WEIGHTED {
-                            let tap = (tap * depth.taps + z_tap) * height.taps + y_tap;
-                            weight = load::<S, V>(weights, tap * all + channel)?;
+fn tiles<F: Fold, S: Simd, const P: usize, const V: usize>(
+    simd: S,
+    run: &Run<'_, F>,
+    outputs: Range<usize>,
+    channels: Range<usize>,
+    out: &mut [f32],
+) -> Option<()> {
+    let (job, len) = (run.job, V * S::F32_LANES);
+    let load = |values: &[f32], at: usize| -> Option<[S::f32s; V]> {
+        // One comparison with a bound that the loops do not change covers both ends.
+        (at <= values.len().checked_sub(len)?).then_some(())?;
+        S::as_simd_f32s(values.get(at..)?.get(..len)?).0.first_chunk().copied()
+    };
+    let advance = |at: &mut [usize; 2], by: [usize; 2]| {
+        *at = [at[0].wrapping_add(by[0]), at[1].wrapping_add(by[1])];
+    };
+    let start = [simd.splat_f32s(F::START); V];
+    let (mut output, mut channel) = (outputs.start, channels.start);
+    while output < outputs.end && channel < channels.end {
+        let mut sums = [job.bias.map_or(Some(start), |bias| load(bias, channel))?; P];
+        let mut plane = run.from;
+        advance(&mut plane, [output.wrapping_mul(run.next).wrapping_add(channel), channel]);
+        for _ in 0..run.taps[0] {
+            let mut row = plane;
+            for _ in 0..run.taps[1] {
+                let mut at = row;
+                for _ in 0..run.taps[2] {
+                    let weights = if F::WEIGHTED { load(job.weights, at[1])? } else { start };
+                    for (index, sums) in sums.iter_mut().enumerate() {
+                        let x = load(job.x, at[0].wrapping_add(index.wrapping_mul(run.next)))?;
+                        for ((sum, x), weight) in sums.iter_mut().zip(x).zip(weights) {
+                            *sum = F::step(simd, *sum, x, weight);
                         }
-                        for (next, sums) in sums.iter_mut().enumerate() {
-                            let x = load::<S, V>(x, from + next * width.stride * all)?;
-                            for ((sum, x), weight) in sums.iter_mut().zip(x).zip(weight) {
-                                *sum = F::step(simd, *sum, x, weight);
-                            }
-                        }
-                        from = from.wrapping_add(width.dilation.wrapping_mul(all));
                     }
+                    advance(&mut at, run.steps[2]);
                 }
+                advance(&mut row, run.steps[1]);
             }
-            let divisor = self.fold.divisor(window, [row.z, row.y, at]);
-            for (next, sums) in sums.into_iter().enumerate() {
-                let out =
-                    out.get_mut((at + next) * all + channel..)?.get_mut(..V * S::F32_LANES)?;
-                for (out, sum) in S::as_mut_simd_f32s(out).0.iter_mut().zip(sums) {
-                    *out =
-                        divisor.map_or(sum, |divisor| simd.div_f32s(sum, simd.splat_f32s(divisor)));
-                }
-            }
-            channel += V * S::F32_LANES;
+            advance(&mut plane, run.steps[0]);
         }
-        Some(())
+        for (index, sums) in sums.into_iter().enumerate() {
+            let out = out.get_mut((output + index) * job.channels + channel..)?.get_mut(..len)?;
+            for (out, sum) in S::as_mut_simd_f32s(out).0.iter_mut().zip(sums) {
+                *out = match run.divisor.filter(|_| !F::WEIGHTED) {
+                    Some(divisor) => simd.div_f32s(sum, simd.splat_f32s(divisor)),
+                    None => sum,
+                };
+            }
+        }
+        channel += len;
+        if channel == channels.end {
+            (output, channel) = (output + P, channels.start);
+        }
     }
+    Some(())
 }
