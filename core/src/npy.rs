@@ -12,8 +12,8 @@
 
 use crate::error::{Error, Result, ensure};
 use crate::io;
-use crate::memory::{Cursor, DType, Padded, Shape, Tensor};
-use embedded_io::Write;
+use crate::memory::{Access, Cursor, DType, Padded, Shape, Tensor};
+use embedded_io::{Read, Seek, Write};
 
 /// The first bytes of every `.npy` file.
 pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
@@ -99,6 +99,14 @@ impl Header {
         Ok(Self { dtype: dtype(code)?, shape, fortran_order, big_endian, start })
     }
 
+    /// Reads the header of a stream whose elements [`view`] would accept, and checks its length.
+    pub fn read(source: &mut (impl Read + Seek)) -> Result<Self> {
+        let (length, mut buffer) = (io::rewind(source)?, [0; MAX_WRITTEN_HEADER]);
+        let front = buffer.at_mut(..length.min(MAX_WRITTEN_HEADER as u64) as usize)?;
+        io::read_bytes(source, ".npy header", front)?;
+        Self::parse_plain(front, length)
+    }
+
     /// Fails unless a file of `length` bytes holds exactly the header and its elements.
     pub fn check_length(&self, length: u64) -> Result {
         let elements = self.shape.elements()?.checked_mul(self.dtype.size());
@@ -106,12 +114,13 @@ impl Header {
         io::check_length(".npy file", needed.ok_or(Error::overflow(".npy shape"))? as u64, length)
     }
 
-    /// Fails unless the elements can be used as they are stored.
-    pub fn check_plain(&self) -> Result {
-        if self.fortran_order || self.big_endian {
+    fn parse_plain(front: &[u8], length: u64) -> Result<Self> {
+        let header = Self::parse(front)?;
+        header.check_length(length)?;
+        if header.fortran_order || header.big_endian {
             return Err(Error::unsupported("Fortran or big-endian order: use `graflow convert`"));
         }
-        Ok(())
+        Ok(header)
     }
 
     fn text_length(cursor: &mut Cursor<'_>) -> Result<u32> {
@@ -127,9 +136,7 @@ impl Header {
 
 /// Views a whole `.npy` file in place, at any address. It must be row-major and little-endian.
 pub fn view(file: &[u8]) -> Result<Tensor<'_>> {
-    let header = Header::parse(file)?;
-    header.check_length(file.len() as u64)?;
-    header.check_plain()?;
+    let header = Header::parse_plain(file, file.len() as u64)?;
     Tensor::new(header.dtype, header.shape, file.get(header.start..).unwrap_or_default())
 }
 

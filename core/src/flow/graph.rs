@@ -8,24 +8,10 @@ use crate::memory::{Cursor, Element, LeSlice};
 use embedded_io::{Read, Write};
 
 /// The type of the ids that index the node list: `i16` as UNFaceFlow has it, or `i32`.
-pub trait NodeId: Element + TryFrom<i32> + TryFrom<i64> + Into<i32> {
-    /// The low bits of `id`.
-    fn wrap(id: i32) -> Self;
-}
+pub trait NodeId: Element + TryFrom<i32> + TryFrom<i64> + Into<i32> {}
 
-impl NodeId for i16 {
-    #[inline(always)]
-    fn wrap(id: i32) -> Self {
-        id as i16
-    }
-}
-
-impl NodeId for i32 {
-    #[inline(always)]
-    fn wrap(id: i32) -> Self {
-        id
-    }
-}
+impl NodeId for i16 {}
+impl NodeId for i32 {}
 
 /// A `graph.bin` file, viewed in place.
 #[derive(Clone, Copy, Debug)]
@@ -154,27 +140,16 @@ impl<'a, I: NodeId> PaddedGraph<'a, I> {
 
     /// Fails unless every edge end is a node and every node is one of the masked pixels.
     pub fn validate(&self, masked_pixels: usize) -> Result {
-        check_graph(self.edges, self.edge_count, self.nodes, self.node_count, masked_pixels)
-    }
-}
-
-/// [`PaddedGraph::validate`] for buffers that are only borrowed.
-pub fn check_graph<I: NodeId>(
-    edges: &[I],
-    edge_count: usize,
-    nodes: &[i32],
-    node_count: usize,
-    masked_pixels: usize,
-) -> Result {
-    let (firsts, seconds) = edges.split_at(edges.len() / 2);
-    for (edge, (&first, &second)) in firsts.iter().zip(seconds).take(edge_count).enumerate() {
-        for end in [first, second] {
-            check_id("edge end against the node count", end.into(), node_count, Place::Edge(edge))?;
+        let (firsts, seconds) = self.edges.split_at(self.edges.len() / 2);
+        for (edge, ends) in firsts.iter().zip(seconds).take(self.edge_count).enumerate() {
+            for &end in <[&I; 2]>::from(ends) {
+                check_id("edge end >= node count", end.into(), self.node_count, Place::Edge(edge))?;
+            }
         }
+        self.nodes.iter().take(self.node_count).enumerate().try_for_each(|(node, &id)| {
+            check_id("node id >= masked pixel count", id, masked_pixels, Place::Node(node))
+        })
     }
-    nodes.iter().take(node_count).enumerate().try_for_each(|(node, &id)| {
-        check_id("node id against the masked pixel count", id, masked_pixels, Place::Node(node))
-    })
 }
 
 fn check_id(what: &'static str, id: i32, limit: usize, place: Place) -> Result {

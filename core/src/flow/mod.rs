@@ -1,4 +1,4 @@
-//! Optical and scene flow: views over a file's bytes, and operations on them.
+//! Optical and scene flow: views over a file's bytes, operations on them, and whole frames.
 //!
 //! Optical flow has two channels, in pixels, x to the right and y down; a pixel's target is its
 //! position plus its flow. Scene flow has three, in metres. Flow that is computed here is planar,
@@ -7,14 +7,26 @@
 mod block;
 mod color;
 mod file;
+mod frame;
 mod graph;
 mod image;
 mod intrinsics;
+mod metrics;
+mod planes;
+mod resample;
 mod sample;
+mod stream;
+mod warp;
 
 pub use color::color_wheel;
 pub use file::{FlowRows, write_flo, write_oflow};
-pub use graph::{GraphFile, NodeId, PaddedGraph, check_graph, write_graph};
+pub use frame::{Frame, FrameCapacity, MAX_PLANES};
+pub use graph::{GraphFile, NodeId, PaddedGraph, write_graph};
 pub use image::{Flow, INVALID, Image, Layout, MAX_SIDE, Size};
 pub use intrinsics::Intrinsics;
+pub use metrics::{Score, endpoint_error};
+pub use planes::{Adjacency, fill_planes};
+pub use resample::{Tolerance, compose, consistency, resize};
 pub use sample::Bilinear;
+pub use stream::AdjacencyRows;
+pub use warp::{Border, Level, warp};

@@ -1,6 +1,6 @@
-//! `.npy` and `.npz` files.
+//! `.npy`, `.npz` and pickle files.
 
-use super::{archive, layout};
+use super::{archive, layout, pickle::Pickle};
 use crate::{Array, Buffer, Context, Error, ErrorKind, Result, file};
 use graflow_core::memory::Tensor;
 use graflow_core::npy::{self, Header};
@@ -28,6 +28,17 @@ pub fn read_npz(path: impl AsRef<Path>) -> Result<Vec<(String, Array)>> {
 /// Reads the bytes of a `.npz` file.
 pub fn parse_npz(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
     decode_all(Cursor::new(bytes))
+}
+
+/// Reads every array in a pickle, without executing anything. An array's name is the keys and
+/// positions that lead to it, joined by dots, or `arr_0` if it is the whole pickle.
+pub fn read_pickle(path: impl AsRef<Path>) -> Result<Vec<(String, Array)>> {
+    parse_pickle(&file::read(&path)?).in_file(&path)
+}
+
+/// Reads the bytes of a pickle, as [`read_pickle`] does.
+pub fn parse_pickle(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
+    Pickle::arrays(bytes)
 }
 
 /// The array called `name`, or the only one.
@@ -69,7 +80,7 @@ pub fn write_npz<'n, 't>(
 }
 
 fn decode_all(source: impl Read + Seek) -> Result<Vec<(String, Array)>> {
-    let mut archive = archive::open(source)?;
+    let (mut archive, _) = archive::open(source)?;
     let entries = 0..archive.len();
     let read = |index| {
         let entry = archive.by_index(index)?;
@@ -96,7 +107,7 @@ fn decode(mut source: impl Read, length: u64) -> Result<Array> {
         layout::swap_bytes(dtype, &mut bytes);
     }
     if header.fortran_order {
-        let strides = layout::strides(&shape, (0..shape.len()).rev());
+        let strides = layout::strides(&shape, true);
         return layout::gather(dtype, &shape, &strides, &bytes);
     }
     Array::new(dtype, &shape, bytes)

@@ -3,10 +3,11 @@
 use crate::{Array, Buffer, Error, Result};
 use graflow_core::memory::{DType, Shape};
 
-/// The strides, in elements, of a dense array whose axes are stored in `order`, outermost first.
-pub(super) fn strides(shape: &Shape, order: impl DoubleEndedIterator<Item = usize>) -> Shape {
+/// The strides, in elements, of a dense array in row-major or in Fortran order.
+pub(super) fn strides(shape: &Shape, fortran: bool) -> Shape {
     let (mut strides, mut step) = (*shape, 1usize);
-    for axis in order.rev() {
+    for inner in 0..shape.len() {
+        let axis = if fortran { inner } else { shape.len() - 1 - inner };
         strides[axis] = step;
         step = step.saturating_mul(shape[axis]);
     }
@@ -24,7 +25,7 @@ pub(super) fn gather(dtype: DType, shape: &Shape, strides: &Shape, bytes: &[u8])
     if shape.len() != strides.len() || last >= bytes.len() / size {
         return Err(Error::invalid("the shape and strides reach past the stored elements"));
     }
-    if *strides == self::strides(shape, 0..shape.len()) {
+    if *strides == self::strides(shape, false) {
         return Array::new(dtype, shape, bytes[..count * size].into());
     }
     let mut out = Buffer::zeroed(count.saturating_mul(size))?;

@@ -1,0 +1,225 @@
+//! Tables with a row for each masked pixel, spread into image planes.
+
+use super::NodeId;
+use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::memory::{Access, DType, Element, Shape, Tensor};
+
+/// Pixels handled at once, so that every plane reuses one list of masked positions.
+const SEGMENT: usize = 512;
+
+/// UNFaceFlow's two tables. Row k of each belongs to the k-th masked pixel in row-major order.
+#[derive(Clone, Copy, Debug)]
+pub struct Adjacency<'a> {
+    neighbours: Tensor<'a>,
+    anchors: Tensor<'a>,
+}
+
+impl<'a> Adjacency<'a> {
+    /// Takes `neigb_id`, which lists nearby masked pixels, and `value_id`, which lists the nodes
+    /// that skin a pixel. They hold integers of any type, or whole floats.
+    pub fn new(neighbours: Tensor<'a>, anchors: Tensor<'a>) -> Result<Self> {
+        ensure_len("axes of neigb_id", 2, neighbours.shape().len())?;
+        ensure_len("axes of value_id", 2, anchors.shape().len())?;
+        Ok(Self { neighbours, anchors })
+    }
+
+    /// Takes both tables from one array of shape (2, M, K).
+    pub fn from_stacked(both: Tensor<'a>) -> Result<Self> {
+        let [2, rows, columns] = **both.shape() else {
+            return Err(Error::invalid("the adjacency is not a pair: its shape must be (2, M, K)"));
+        };
+        let shape = Shape::new(&[rows, columns])?;
+        let (first, second) = both.bytes().split_at(both.bytes().len() / 2);
+        let neighbours = Tensor::new(both.dtype(), shape, first)?;
+        Ok(Self { neighbours, anchors: Tensor::new(both.dtype(), shape, second)? })
+    }
+
+    /// `neigb_id` and `value_id`.
+    pub const fn tables(&self) -> [Tensor<'a>; 2] {
+        [self.neighbours, self.anchors]
+    }
+}
+
+/// Writes column c of `table` to the masked pixels of plane c of `out`, and 0 to the others.
+///
+/// `mask` is true where it is not 0, and `out` holds `planes` planes of its length. `what` names
+/// the table in an error, after which `out` is void.
+///
+/// ```
+/// use graflow_core::{flow::fill_planes, memory::Tensor};
+///
+/// let table = Tensor::from_slice(&[2, 2], &[5u8, 6, 7, 8])?;
+/// let mut planes = [9i16; 2 * 3];
+/// fill_planes("value_id", &[1, 0, 1], table, 2, &mut planes)?;
+/// assert_eq!(planes, [5, 0, 7, 6, 0, 8]);
+/// # Ok::<(), graflow_core::Error>(())
+/// ```
+pub fn fill_planes<I: NodeId>(
+    what: &'static str,
+    mask: &[u8],
+    table: Tensor<'_>,
+    planes: usize,
+    out: &mut [I],
+) -> Result {
+    let [rows, columns] = table.shape().fixed(what)?;
+    ensure_len(ROWS, count_masked(mask), rows)?;
+    let layout = Table::new(what, table.dtype(), columns, planes)?;
+    ensure_len("values of the planes", mask.len().saturating_mul(planes), out.len())?;
+    let mut row = 0;
+    for (index, segment) in mask.chunks(SEGMENT).enumerate() {
+        let rest = table.bytes().at(row * layout.row_bytes..)?;
+        row += layout.spread(segment, rest, row, out, [index * SEGMENT, mask.len()])?;
+    }
+    Ok(())
+}
+
+pub(super) const ROWS: &str = "rows != masked pixel count";
+
+#[inline(never)]
+pub(super) fn count_masked(mask: &[u8]) -> usize {
+    // A byte-wide sum compiles to the fewest vector instructions.
+    let count =
+        |part: &[u8]| part.iter().fold(0u8, |n, &pixel| n.wrapping_add((pixel != 0).into()));
+    mask.chunks(128).map(|part| usize::from(count(part))).sum()
+}
+
+/// How a table is stored, and how much of it is wanted.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Table {
+    what: &'static str,
+    dtype: DType,
+    pub row_bytes: usize,
+    pub planes: usize,
+}
+
+impl Table {
+    pub fn new(what: &'static str, dtype: DType, columns: usize, planes: usize) -> Result<Self> {
+        if columns < planes {
+            return Err(Error::mismatch("too few columns", planes, columns));
+        }
+        if matches!(dtype, DType::F16 | DType::Bf16 | DType::Complex64) {
+            return Err(Error::unsupported("dtype for ids"));
+        }
+        Ok(Self { what, dtype, row_bytes: columns.saturating_mul(dtype.size()), planes })
+    }
+
+    /// Fills the pixels of `mask`, at most [`SEGMENT`], in every plane, and returns how many of
+    /// `rows` they took. The pixels begin at `start` in planes of `length`.
+    #[inline(never)]
+    pub fn spread<I: NodeId>(
+        &self,
+        mask: &[u8],
+        rows: &[u8],
+        first_row: usize,
+        out: &mut [I],
+        [start, length]: [usize; 2],
+    ) -> Result<usize> {
+        let mut buffer = [0; SEGMENT];
+        let positions = masked_positions(mask, &mut buffer);
+        for plane in 0..self.planes {
+            let out = out.at_mut(plane * length + start..)?.at_mut(..mask.len())?;
+            out.fill(I::zeroed());
+            let column = rows.get(plane * self.dtype.size()..).unwrap_or_default();
+            let done = match self.dtype {
+                DType::I32 => self.quickly::<i32, I>(column, positions, out),
+                DType::I64 => self.quickly::<i64, I>(column, positions, out),
+                _ => false,
+            };
+            if !done {
+                self.carefully(column, first_row, positions, out)?;
+            }
+        }
+        Ok(positions.len())
+    }
+
+    /// The types that numpy gives ids by default. Stops at anything unusual, without saying why.
+    #[inline(always)]
+    fn quickly<S: Element, I: NodeId + TryFrom<S>>(
+        &self,
+        column: &[u8],
+        positions: &[u16],
+        out: &mut [I],
+    ) -> bool {
+        let (column, step) = (S::chunks(column), self.row_bytes / size_of::<S>());
+        positions.iter().enumerate().all(|(row, &position)| {
+            let id = column.get(row * step).and_then(|&bytes| I::try_from(S::from_le(bytes)).ok());
+            out.get_mut(usize::from(position)).zip(id).map(|(to, id)| *to = id).is_some()
+        })
+    }
+
+    fn carefully<I: NodeId>(
+        &self,
+        column: &[u8],
+        first_row: usize,
+        positions: &[u16],
+        out: &mut [I],
+    ) -> Result {
+        for (row, &position) in positions.iter().enumerate() {
+            let place = Place::Row(first_row + row);
+            let id = integer(self.dtype, column.at(row * self.row_bytes..)?);
+            let id = id.ok_or(Error::invalid("an id is not a whole number").at(place))?;
+            let unfit = |_| Error::does_not_fit::<I>(self.what, id).at(place);
+            *out.at_mut(usize::from(position))? =
+                <I as TryFrom<i64>>::try_from(id).map_err(unfit)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn masked_positions<'a>(mask: &[u8], buffer: &'a mut [u16; SEGMENT]) -> &'a [u16] {
+    let mut count = 0;
+    if count_masked(mask) > 0 {
+        for (position, &pixel) in mask.iter().enumerate() {
+            buffer[count % SEGMENT] = position as u16;
+            count += usize::from(pixel != 0);
+        }
+    }
+    buffer.get(..count).unwrap_or_default()
+}
+
+/// The element at the front of `bytes`, if it is whole. One beyond `i64` saturates.
+#[inline(never)]
+fn integer(dtype: DType, bytes: &[u8]) -> Option<i64> {
+    Some(match dtype {
+        DType::I8 => (*bytes.first()? as i8).into(),
+        DType::I16 => i16::from_le_bytes(*bytes.first_chunk()?).into(),
+        DType::U16 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
+        DType::I32 => i32::from_le_bytes(*bytes.first_chunk()?).into(),
+        DType::U32 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
+        DType::I64 => i64::from_le_bytes(*bytes.first_chunk()?),
+        DType::U64 => u64::from_le_bytes(*bytes.first_chunk()?).try_into().unwrap_or(i64::MAX),
+        DType::F32 => whole(u64::from(u32::from_le_bytes(*bytes.first_chunk()?)) << 32, 8)?,
+        DType::F64 => whole(u64::from_le_bytes(*bytes.first_chunk()?), 11)?,
+        _ => (*bytes.first()?).into(),
+    })
+}
+
+/// The integer that an IEEE float in the high `bits` equals. Working on the bits keeps software
+/// floating point out of firmware.
+fn whole(bits: u64, exponent_bits: u32) -> Option<i64> {
+    let bias = (1 << (exponent_bits - 1)) - 1;
+    let power = (bits << 1 >> (64 - exponent_bits)) as i32 - bias;
+    let digits = bits << exponent_bits | 1 << 63;
+    let magnitude = match power {
+        _ if bits << 1 == 0 => 0,
+        0..63 if digits << (power + 1) == 0 => (digits >> (63 - power)) as i64,
+        63.. if power <= bias => i64::MAX,
+        _ => return None,
+    };
+    Some(if bits >> 63 == 1 { -magnitude } else { magnitude })
+}
+
+/// Writes 1 where an integer or boolean element is not 0, and 0 elsewhere.
+pub(super) fn normalise_mask(dtype: DType, bytes: &[u8], out: &mut [u8]) -> Result {
+    use DType::{Bf16, Complex64, F16, F32, F64};
+    let floats = matches!(dtype, F16 | Bf16 | F32 | F64 | Complex64);
+    ensure(!floats, "a mask must hold booleans or integers")?;
+    if dtype.size() == 1 {
+        out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = (from != 0).into());
+    } else {
+        let pixels = out.iter_mut().zip(bytes.chunks(dtype.size().max(1)));
+        pixels.for_each(|(to, from)| *to = from.iter().any(|&byte| byte != 0).into());
+    }
+    Ok(())
+}

@@ -1,0 +1,283 @@
+//! Backward warping of an image by a flow field.
+
+use super::block::{BLOCK, Block, each_run, round, store};
+use super::sample::blend;
+use super::{Bilinear, Flow, Image, Layout, Size};
+use crate::cpu::Cpu;
+use crate::error::{Result, ensure, ensure_len};
+use crate::memory::Element;
+use core::array::from_fn;
+
+/// What lies beyond an image's edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Border {
+    /// Zeros.
+    #[default]
+    Zeros,
+    /// The nearest pixel.
+    Nearest,
+}
+
+/// A type of value that [`warp`] interpolates: `f32`, or `u8` rounded to the nearest level.
+pub trait Level: Element + Into<f32> {
+    /// The value nearest to an interpolated one.
+    fn nearest(value: f32) -> Self;
+
+    /// Samples an interleaved image at the inner positions of a run. Returns whether it has a
+    /// kernel for that many channels.
+    #[doc(hidden)]
+    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool;
+}
+
+/// Samples `image` at each pixel's position plus its flow: with flow from frame A to frame B, this
+/// brings B's image into A. Pixels with invalid flow become 0.
+///
+/// `out` is dense, as wide and high as `flow`, with the channels and the layout of `image`.
+///
+/// ```
+/// use graflow_core::{Cpu, flow::{Border, Flow, Image, Layout, Size, warp}};
+///
+/// let image = Image::new(&[10u8, 20], Size::new(2, 1, 1), Layout::Planar)?;
+/// let flow = Flow::new(&[0.5, 0.5, 0.0, 0.0], Size::new(2, 1, 2), Layout::Planar)?;
+/// let mut out = [0; 2];
+/// warp(Cpu::detect(), &image, &flow, Border::Nearest, &mut out)?;
+/// assert_eq!(out, [15, 20]);
+/// # Ok::<(), graflow_core::Error>(())
+/// ```
+pub fn warp<T: Level>(
+    cpu: Cpu<'_>,
+    image: &Image<'_, T>,
+    flow: &Flow<'_>,
+    border: Border,
+    out: &mut [T],
+) -> Result {
+    let size = Size { channels: image.size().channels, ..flow.size() };
+    ensure_len("channels of the flow", 2, flow.size().channels)?;
+    ensure_len("values of the output", size.values(), out.len())?;
+    ensure(image.size().pixels() > 0 || out.is_empty(), "the image to warp is empty")?;
+    if image.layout() == Layout::Interleaved {
+        return warp_interleaved(cpu, image, flow, border, out);
+    }
+    out.chunks_mut(size.pixels().max(1)).enumerate().try_for_each(|(channel, plane)| {
+        warp_interleaved(cpu, &image.channel(channel)?, flow, border, plane)
+    })
+}
+
+#[inline(never)]
+fn warp_interleaved<T: Level>(
+    cpu: Cpu<'_>,
+    image: &Image<'_, T>,
+    flow: &Flow<'_>,
+    border: Border,
+    out: &mut [T],
+) -> Result {
+    let (width, channels) = (flow.size().width, image.size().channels);
+    let [step, row_stride, _] = image.strides();
+    let has_kernels = step == channels && image.is_little_endian() && image.values.len() < 1 << 31;
+    cpu.split_rows(out, width * channels, out.len().saturating_mul(8), |first, rows| {
+        cpu.dispatch(
+            #[inline(always)]
+            || {
+                let mut run = Run::new(image.values, row_stride);
+                each_run(
+                    rows,
+                    first,
+                    [width, channels],
+                    #[inline(always)]
+                    |x, y, out| {
+                        let (u, v) = (flow.block(x, y, 0)?, flow.block(x, y, 1)?);
+                        let any_outer = run.locate(image, [x, y], [&u, &v], flow.limit);
+                        let sampled = has_kernels && T::sample_run(channels, &run, out);
+                        if any_outer || !sampled {
+                            let skip = sampled.then_some(&run.starts);
+                            sample_each(image, flow, border, [x, y], skip, out);
+                        }
+                        Ok(())
+                    },
+                )
+            },
+        )
+    })
+}
+
+/// The start of a pixel whose flow is invalid. Reading there fails, which gives zeros.
+const NO_FLOW: u32 = u32::MAX;
+/// The start of a pixel that is sampled at or beyond the image's edge, which no kernel handles.
+const OUTER: u32 = u32::MAX - 1;
+
+/// Where the pixels of one run sample an image.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Run<'a, T: Element> {
+    /// The image from its first row and from its second, equally long, so one check covers both.
+    rows: [&'a [T::Bytes]; 2],
+    /// The offset of each upper left corner.
+    starts: Block<u32>,
+    right: Block,
+    down: Block,
+}
+
+impl<'a, T: Element> Run<'a, T> {
+    /// The most values that a kernel reads from a corner onwards.
+    const REACH: usize = 8;
+
+    #[inline(always)]
+    fn new(values: &'a [T::Bytes], row_stride: usize) -> Self {
+        let lower = values.get(row_stride..).unwrap_or_default();
+        let rows = [values.get(..lower.len()).unwrap_or_default(), lower];
+        Self { rows, starts: [0; BLOCK], right: [0.0; BLOCK], down: [0.0; BLOCK] }
+    }
+
+    /// Returns whether any pixel is [`OUTER`].
+    #[inline(always)]
+    fn locate(
+        &mut self,
+        image: &Image<'_, T>,
+        [x, y]: [usize; 2],
+        [u, v]: [&Block; 2],
+        limit: f32,
+    ) -> bool {
+        let [step, row_stride, _] = image.strides().map(|stride| stride as i32);
+        let [right, bottom] = [image.size().width, image.size().height].map(|n| n as i32 - 1);
+        let last = self.rows[0].len() as i32 - Self::REACH as i32;
+        let mut any_outer = 0;
+        for i in 0..BLOCK {
+            let at = Bilinear::moved((x + i) as i32, y as i32, u[i], v[i]);
+            let start = at.y.wrapping_mul(row_stride).wrapping_add(at.x.wrapping_mul(step));
+            let inner = ((at.x | at.y) >= 0) & (at.x < right) & (at.y < bottom) & (start <= last);
+            let valid = (u[i].abs() <= limit) & (v[i].abs() <= limit);
+            let start = if inner { start as u32 } else { OUTER };
+            self.starts[i] = if valid { start } else { NO_FLOW };
+            (self.right[i], self.down[i]) = (at.right, at.down);
+            any_outer |= u32::from(self.starts[i] == OUTER);
+        }
+        any_outer != 0
+    }
+
+    /// `N` values from the upper and from the lower left corner of pixel `i` onwards.
+    #[inline(always)]
+    fn corners<const N: usize>(&self, i: usize) -> Option<[&'a [T::Bytes; N]; 2]> {
+        let start = *self.starts.get(i)? as usize;
+        let range = start..start.checked_add(N)?;
+        let lower = self.rows[1].get(..self.rows[0].len())?;
+        Some([self.rows[0].get(range.clone())?.first_chunk()?, lower.get(range)?.first_chunk()?])
+    }
+}
+
+impl Level for f32 {
+    #[inline(always)]
+    fn nearest(value: f32) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool {
+        match channels {
+            1 => {
+                let (mut upper, mut lower) = ([[[0; 4]; 2]; BLOCK], [[[0; 4]; 2]; BLOCK]);
+                for i in 0..BLOCK {
+                    (upper[i], lower[i]) =
+                        run.corners(i).map_or(Default::default(), |[a, b]| (*a, *b));
+                }
+                let mut values = [0.0; BLOCK];
+                for i in 0..BLOCK {
+                    let corners = [upper[i][0], upper[i][1], lower[i][0], lower[i][1]];
+                    values[i] = blend(corners.map(f32::from_le_bytes), run.right[i], run.down[i]);
+                }
+                store(out, &values);
+            }
+            2 => floats::<2>(run, out),
+            3 => floats::<3>(run, out),
+            4 => floats::<4>(run, out),
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// One pixel at a time, with its channels in the lanes of a vector of four.
+#[inline(always)]
+fn floats<const C: usize>(run: &Run<'_, f32>, out: &mut [f32]) {
+    for (i, to) in out.as_chunks_mut::<C>().0.iter_mut().take(BLOCK).enumerate() {
+        let lanes: [f32; 4] = run.corners::<8>(i).map_or([0.0; 4], |[a, b]| {
+            let corners = |c: usize| [a[c], a[c + C], b[c], b[c + C]].map(f32::from_le_bytes);
+            from_fn(|c| blend(corners(c), run.right[i], run.down[i]))
+        });
+        *to = from_fn(|c| lanes[c]);
+    }
+}
+
+impl Level for u8 {
+    #[inline(always)]
+    fn nearest(value: f32) -> Self {
+        round(value) as u8
+    }
+
+    #[inline(always)]
+    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool {
+        match channels {
+            1 => bytes::<1>(run, out),
+            3 => bytes::<3>(run, out),
+            4 => bytes::<4>(run, out),
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// One word holds a corner and its right neighbour, and the pixels of the run fill the lanes.
+#[inline(always)]
+fn bytes<const C: usize>(run: &Run<'_, u8>, out: &mut [u8]) {
+    let (mut upper, mut lower) = ([0; BLOCK], [0; BLOCK]);
+    for i in 0..BLOCK {
+        let word = |bytes: &[[u8; 1]; 8]| u64::from_le_bytes(bytemuck::must_cast(*bytes));
+        [upper[i], lower[i]] = run.corners(i).map_or([0; 2], |corners| corners.map(word));
+    }
+    let mut pixels = [0u32; BLOCK];
+    for i in 0..BLOCK {
+        let words =
+            [upper[i], upper[i] >> (8 * C), lower[i], lower[i] >> (8 * C)].map(|w| w as u32);
+        for shift in (0..C).map(|channel| 8 * channel) {
+            let corners = words.map(|word| (word >> shift & 255) as i32 as f32);
+            pixels[i] |= u32::from(u8::nearest(blend(corners, run.right[i], run.down[i]))) << shift;
+        }
+    }
+    for (to, pixel) in out.as_chunks_mut::<C>().0.iter_mut().zip(&pixels) {
+        *to = from_fn(|channel| pixel.to_le_bytes()[channel]);
+    }
+}
+
+/// The general case, for every pixel of a run or only those whose start is [`OUTER`].
+#[inline(never)]
+fn sample_each<T: Level>(
+    image: &Image<'_, T>,
+    flow: &Flow<'_>,
+    border: Border,
+    [x, y]: [usize; 2],
+    starts: Option<&Block<u32>>,
+    out: &mut [T],
+) {
+    let Size { width, height, channels } = image.size();
+    let place = |at: i32, length: usize| match border {
+        Border::Zeros => at as usize,
+        Border::Nearest => (at.max(0) as usize).min(length.wrapping_sub(1)),
+    };
+    for (i, pixel) in out.chunks_mut(channels.max(1)).enumerate() {
+        if starts.is_some_and(|starts| starts.get(i) != Some(&OUTER)) {
+            continue;
+        }
+        let Some([u, v]) = flow.pixel(x + i, y) else {
+            pixel.fill(T::zeroed());
+            continue;
+        };
+        let at = Bilinear::moved((x + i) as i32, y as i32, u, v);
+        let [left, right] = [at.x, at.x + 1].map(|x| place(x, width));
+        let [upper, lower] = [at.y, at.y + 1].map(|y| place(y, height));
+        for (channel, to) in pixel.iter_mut().enumerate() {
+            let get = |x, y| image.get(x, y, channel).map_or(0.0, Into::into);
+            let corners =
+                [get(left, upper), get(right, upper), get(left, lower), get(right, lower)];
+            *to = T::nearest(at.blend(corners));
+        }
+    }
+}
