@@ -25,21 +25,30 @@ impl Size {
     }
 }
 
-/// Calls `work(x, y, values)` for each run of `rows`, which are `width` pixels of `channels` values.
+/// Calls `work(x, y, values)` for each run of `out`, an interleaved image of `size`, on the
+/// threads and with the instructions of `cpu`. `work` must be `#[inline(always)]`.
 #[inline(always)]
-pub(super) fn each_run<T>(
-    mut rows: &mut [T],
-    first_row: usize,
-    [width, channels]: [usize; 2],
-    mut work: impl FnMut(usize, usize, &mut [T]) -> Result,
+pub(super) fn each_run<T: Send>(
+    cpu: Cpu<'_>,
+    size: Size,
+    out: &mut [T],
+    work: impl Fn(usize, usize, &mut [T]) -> Result + Sync,
 ) -> Result {
-    for (x, y, count) in Size::new(width, usize::MAX, channels).blocks() {
-        let Some(run) = rows.split_off_mut(..count * channels).filter(|run| !run.is_empty()) else {
-            break;
-        };
-        work(x, first_row + y, run)?;
-    }
-    Ok(())
+    ensure_len("values of the output", size.values(), out.len())?;
+    let (row, cost) = (size.width * size.channels, size.values().saturating_mul(8));
+    cpu.split_rows(out, row, cost, |first, mut rows| {
+        let height = rows.len().checked_div(row).unwrap_or(0);
+        cpu.vectorize(
+            #[inline(always)]
+            || {
+                for (x, y, count) in (Size { height, ..size }).blocks() {
+                    let run = rows.split_off_mut(..count * size.channels);
+                    work(x, first + y, run.ok_or(Error::internal("rows"))?)?;
+                }
+                Ok(())
+            },
+        )
+    })
 }
 
 /// Copies as much of `block` as `to` holds.
@@ -85,18 +94,32 @@ pub(super) fn split(value: f32) -> (i32, f32) {
     (floor, value - floor as f32)
 }
 
+/// Makes a pixel [`INVALID`] in every plane if its magnitude in any is not within `limit`.
+#[inline(always)]
+pub(super) fn spread_invalid(planes: &mut [f32], pixels: usize, limit: f32) {
+    let Some((first, others)) = planes.split_at_mut_checked(pixels) else { return };
+    let keep = |value: &mut f32, by: f32| *value = if by.abs() <= limit { *value } else { INVALID };
+    first.iter_mut().for_each(|first| keep(first, *first));
+    for plane in others.chunks(pixels.max(1)) {
+        first.iter_mut().zip(plane).for_each(|(first, &other)| keep(first, other));
+    }
+    for plane in others.chunks_mut(pixels.max(1)) {
+        plane.iter_mut().zip(&*first).for_each(|(other, &first)| keep(other, first));
+    }
+}
+
 impl Flow<'_> {
     /// Copies the field to dense planes, with [`INVALID`] in every channel of an invalid pixel.
     pub fn to_planar(&self, out: &mut [f32]) -> Result {
         ensure_len("values of the output", self.size().values(), out.len())?;
-        let mut rest = out;
+        let mut rest = &mut *out;
         for channel in 0..self.size().channels {
             for (x, y, count) in self.size().blocks() {
-                let block = self.marked_block(x, y, channel, INVALID)?;
                 let to = rest.split_off_mut(..count).ok_or(Error::internal("planes"))?;
-                store(to, &block);
+                store(to, &self.block(x, y, channel)?);
             }
         }
+        spread_invalid(out, self.size().pixels(), self.limit);
         Ok(())
     }
 

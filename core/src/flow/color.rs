@@ -1,9 +1,9 @@
 //! The Middlebury colour wheel.
 
-use super::Flow;
 use super::block::{BLOCK, Block, each_run, split, square_roots};
+use super::{Flow, Size};
 use crate::cpu::Cpu;
-use crate::error::{Result, ensure, ensure_len};
+use crate::error::{Result, ensure};
 use core::f32::consts::{FRAC_PI_2, PI};
 
 const HUES: usize = 55;
@@ -37,33 +37,25 @@ pub fn color_wheel(
 ) -> Result<f32> {
     let size = flow.size();
     ensure(size.channels >= 2, "the colour wheel needs flow of at least two channels")?;
-    ensure_len("bytes of the picture", size.pixels().saturating_mul(3), rgb.len())?;
     let max_length = max_length.map_or_else(|| longest(cpu, flow), Ok)?;
     ensure(max_length >= 0.0, "the length for full saturation must not be negative")?;
     let scale = max_length + 1e-5;
-    cpu.split_rows(rgb, 3 * size.width, size.pixels().saturating_mul(16), |first, rows| {
-        cpu.dispatch(
-            #[inline(always)]
-            || {
-                each_run(
-                    rows,
-                    first,
-                    [size.width, 3],
-                    #[inline(always)]
-                    |x, y, out| {
-                        let (u, v) = (flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?);
-                        paint(cpu, &u, &v, scale, out);
-                        Ok(())
-                    },
-                )
-            },
-        )
-    })?;
+    each_run(
+        cpu,
+        Size { channels: 3, ..size },
+        rgb,
+        #[inline(always)]
+        |x, y, out| {
+            let (u, v) = (flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?);
+            paint(cpu, &u, &v, scale, out);
+            Ok(())
+        },
+    )?;
     Ok(max_length)
 }
 
 fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> Result<f32> {
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             let mut squares = [0.0; BLOCK];

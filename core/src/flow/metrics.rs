@@ -72,7 +72,7 @@ pub fn endpoint_error(
     let size = truth.size();
     size.ensure_same_pixels(predicted.size())?;
     ensure_len("channels", size.channels, predicted.size().channels)?;
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             let (mut score, mut runs) = (Score::default(), size.blocks().peekable());

@@ -2,9 +2,9 @@
 //!
 //! A sample is valid only if every pixel that has weight in it is inside the field and valid.
 
-use super::block::{BLOCK, Block, each_run, store};
+use super::block::{BLOCK, Block, each_run, spread_invalid, store};
 use super::sample::blend;
-use super::{Bilinear, Flow, INVALID, Size};
+use super::{Bilinear, Flow, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure, ensure_len};
 use crate::memory::Access;
@@ -99,35 +99,25 @@ pub fn consistency(
     out: &mut [u8],
 ) -> Result {
     ensure_optical([forward, backward])?;
-    let size = forward.size();
-    ensure_len("pixels of the output", size.pixels(), out.len())?;
-    cpu.split_rows(out, size.width, size.pixels().saturating_mul(16), |first, rows| {
-        cpu.dispatch(
-            #[inline(always)]
-            || {
-                each_run(
-                    rows,
-                    first,
-                    [size.width, 1],
-                    #[inline(always)]
-                    |x, y, out| {
-                        let step = optical_block(forward, x, y)?;
-                        let (taps, [u, v]) = (Taps::moved(backward, x, y, &step), &step);
-                        let (back_u, back_v) = (taps.sample(backward, 0), taps.sample(backward, 1));
-                        let (square, mut agree) = (|u: f32, v: f32| u * u + v * v, [0; BLOCK]);
-                        for i in 0..BLOCK {
-                            let motion = square(u[i], v[i]) + square(back_u[i], back_v[i]);
-                            let allowed = tolerance.relative * motion + tolerance.absolute;
-                            agree[i] =
-                                (square(u[i] + back_u[i], v[i] + back_v[i]) <= allowed).into();
-                        }
-                        store(out, &agree);
-                        Ok(())
-                    },
-                )
-            },
-        )
-    })
+    each_run(
+        cpu,
+        Size { channels: 1, ..forward.size() },
+        out,
+        #[inline(always)]
+        |x, y, out| {
+            let step = optical_block(forward, x, y)?;
+            let (taps, [u, v]) = (Taps::moved(backward, x, y, &step), &step);
+            let (back_u, back_v) = (taps.sample(backward, 0), taps.sample(backward, 1));
+            let (square, mut agree) = (|u: f32, v: f32| u * u + v * v, [0; BLOCK]);
+            for i in 0..BLOCK {
+                let motion = square(u[i], v[i]) + square(back_u[i], back_v[i]);
+                let allowed = tolerance.relative * motion + tolerance.absolute;
+                agree[i] = (square(u[i] + back_u[i], v[i] + back_v[i]) <= allowed).into();
+            }
+            store(out, &agree);
+            Ok(())
+        },
+    )
 }
 
 fn ensure_optical(fields: [&Flow<'_>; 2]) -> Result {
@@ -150,42 +140,15 @@ fn fill_field(
 ) -> Result {
     ensure_len("values of the output", size.values(), out.len())?;
     for (channel, plane) in out.chunks_mut(size.pixels().max(1)).enumerate() {
-        cpu.split_rows(plane, size.width, size.pixels().saturating_mul(8), |first, rows| {
-            cpu.dispatch(
-                #[inline(always)]
-                || {
-                    each_run(
-                        rows,
-                        first,
-                        [size.width, 1],
-                        #[inline(always)]
-                        |x, y, out| run(x, y, channel).map(|values| store(out, &values)),
-                    )
-                },
-            )
-        })?;
+        each_run(
+            cpu,
+            Size { channels: 1, ..size },
+            plane,
+            #[inline(always)]
+            |x, y, out| run(x, y, channel).map(|values| store(out, &values)),
+        )?;
     }
-    let Some((first, others)) = out.split_at_mut_checked(size.pixels()) else { return Ok(()) };
-    let pixels = first.len().max(1);
-    let keep = |value: f32, if_finite: f32| if if_finite.is_finite() { value } else { INVALID };
-    cpu.dispatch(
-        #[inline(always)]
-        || {
-            first.iter_mut().for_each(|first| *first = keep(*first, *first));
-            for plane in others.chunks(pixels) {
-                first
-                    .iter_mut()
-                    .zip(plane)
-                    .for_each(|(first, &other)| *first = keep(*first, other));
-            }
-            for plane in others.chunks_mut(pixels) {
-                plane
-                    .iter_mut()
-                    .zip(&*first)
-                    .for_each(|(other, &first)| *other = keep(*other, first));
-            }
-        },
-    );
+    spread_invalid(out, size.pixels(), f32::MAX);
     Ok(())
 }
 

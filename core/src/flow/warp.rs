@@ -71,33 +71,25 @@ fn warp_interleaved<T: Level>(
     border: Border,
     out: &mut [T],
 ) -> Result {
-    let (width, channels) = (flow.size().width, image.size().channels);
-    let [step, row_stride, _] = image.strides();
-    let has_kernels = step == channels && image.is_little_endian() && image.values.len() < 1 << 31;
-    cpu.split_rows(out, width * channels, out.len().saturating_mul(8), |first, rows| {
-        cpu.dispatch(
-            #[inline(always)]
-            || {
-                let mut run = Run::new(image.values, row_stride);
-                each_run(
-                    rows,
-                    first,
-                    [width, channels],
-                    #[inline(always)]
-                    |x, y, out| {
-                        let (u, v) = (flow.block(x, y, 0)?, flow.block(x, y, 1)?);
-                        let any_outer = run.locate(image, [x, y], [&u, &v], flow.limit);
-                        let sampled = has_kernels && T::sample_run(channels, &run, out);
-                        if any_outer || !sampled {
-                            let skip = sampled.then_some(&run.starts);
-                            sample_each(image, flow, border, [x, y], skip, out);
-                        }
-                        Ok(())
-                    },
-                )
-            },
-        )
-    })
+    let channels = image.size().channels;
+    let has_kernels =
+        image.strides()[0] == channels && image.is_little_endian() && image.values.len() < 1 << 31;
+    each_run(
+        cpu,
+        Size { channels, ..flow.size() },
+        out,
+        #[inline(always)]
+        |x, y, out| {
+            let (u, v) = (flow.block(x, y, 0)?, flow.block(x, y, 1)?);
+            let mut run = Run::new(image.values, image.strides()[1]);
+            let any_outer = run.locate(image, [x, y], [&u, &v], flow.limit);
+            let sampled = has_kernels && T::sample_run(channels, &run, out);
+            if any_outer || !sampled {
+                sample_each(image, flow, border, [x, y], sampled.then_some(&run.starts), out);
+            }
+            Ok(())
+        },
+    )
 }
 
 /// The start of a pixel whose flow is invalid. Reading there fails, which gives zeros.

@@ -50,29 +50,28 @@ impl<'a> AdjacencyFile<'a> {
             }
         }?)
     }
+}
 
-    /// Both tables as one `i32` array of shape (2, M, K), which is what a device loads. If one
-    /// has fewer columns than the other, -1 fills the rest.
-    pub fn stacked(&self) -> Result<Array> {
-        let tables = self.view()?.tables();
-        let [rows, columns] =
-            [0, 1].map(|axis| tables[0].shape()[axis].max(tables[1].shape()[axis]));
-        if tables[0].shape()[0] != tables[1].shape()[0] {
-            return Err(Error::invalid("neigb_id and value_id have different numbers of rows"));
-        }
-        let mut both = Array::zeroed(DType::I32, &[2, rows, columns])?;
-        let out = both.as_mut_slice::<i32>()?;
-        out.fill(-1);
-        let mut out_rows = out.chunks_mut(columns.max(1));
-        for (table, name) in tables.into_iter().zip(Self::NAMES) {
-            let ids = Array::from(table).convert(DType::I32).within(name)?;
-            let (ids, width) = (ids.as_slice::<i32>()?, table.shape()[1]);
-            for (row, to) in out_rows.by_ref().take(rows).enumerate() {
-                to[..width].copy_from_slice(&ids[row * width..][..width]);
-            }
-        }
-        Ok(both)
+/// Both tables as one `i32` array of shape (2, M, K), which is what a device loads. If one
+/// has fewer columns than the other, -1 fills the rest.
+pub fn stack_adjacency(adjacency: Adjacency<'_>) -> Result<Array> {
+    let tables = adjacency.tables();
+    let [rows, columns] = [0, 1].map(|axis| tables[0].shape()[axis].max(tables[1].shape()[axis]));
+    if tables[0].shape()[0] != tables[1].shape()[0] {
+        return Err(Error::invalid("neigb_id and value_id have different numbers of rows"));
     }
+    let mut both = Array::zeroed(DType::I32, &[2, rows, columns])?;
+    let out = both.as_mut_slice::<i32>()?;
+    out.fill(-1);
+    let mut out_rows = out.chunks_mut(columns.max(1));
+    for (table, name) in tables.into_iter().zip(AdjacencyFile::NAMES) {
+        let ids = Array::from(table).convert(DType::I32).within(name)?;
+        let (ids, width) = (ids.as_slice::<i32>()?, table.shape()[1]);
+        for (row, to) in out_rows.by_ref().take(rows).enumerate() {
+            to[..width].copy_from_slice(&ids[row * width..][..width]);
+        }
+    }
+    Ok(both)
 }
 
 fn unpickle(file: &[u8]) -> Result<Tables<'_>> {

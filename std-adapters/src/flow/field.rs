@@ -67,7 +67,7 @@ impl FlowField {
                 Ok(Self { size: Flow::from_oflow(&bytes)?.size(), storage: Storage::File(bytes) })
             }
             "flo" => Self::from_view(&Flow::from_flo(&bytes)?),
-            "png" => kitti::decode(&picture::parse_png(&bytes)?),
+            "png" => kitti::decode_kitti(&picture::parse_png(&bytes)?),
             "pfm" => pfm::decode(&bytes),
             "npy" => Self::from_array(numpy::parse_npy(&bytes)?),
             "npz" => Self::from_array(numpy::choose(numpy::parse_npz(&bytes)?, "flow")?),

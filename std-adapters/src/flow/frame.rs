@@ -45,6 +45,11 @@ impl FrameFiles {
         })
     }
 
+    /// The mask's width times its height.
+    pub fn pixels(&self) -> usize {
+        self.mask.view().len()
+    }
+
     /// Loads the frame into `memory`, which grows as needed. Keep it for the next frame.
     /// The capacity for pixels is taken from the mask.
     pub fn load<'a, I: NodeId>(
@@ -52,7 +57,7 @@ impl FrameFiles {
         capacity: FrameCapacity,
         memory: &'a mut Buffer,
     ) -> Result<Frame<'a, I>> {
-        let capacity = FrameCapacity { pixels: self.mask.view().len(), ..capacity };
+        let capacity = FrameCapacity { pixels: self.pixels(), ..capacity };
         let bytes = Frame::<I>::bytes(capacity);
         if memory.len() < bytes {
             *memory = Buffer::zeroed(bytes)?;

@@ -9,8 +9,14 @@ use graflow_core::memory::DType;
 const ZERO: f32 = 32768.0;
 const STEPS_PER_PIXEL: f32 = 64.0;
 
-pub(super) fn decode(picture: &Array) -> Result<FlowField> {
-    let (DType::U16, &[height, width, 3]) = (picture.dtype(), &**picture.shape()) else {
+/// Whether a decoded PNG has the form of KITTI flow.
+pub fn is_kitti(picture: &Array) -> bool {
+    picture.dtype() == DType::U16 && matches!(**picture.shape(), [_, _, 3])
+}
+
+/// The flow in a decoded KITTI PNG.
+pub fn decode_kitti(picture: &Array) -> Result<FlowField> {
+    let (true, &[height, width, _]) = (is_kitti(picture), &**picture.shape()) else {
         return Err(Error::invalid("this is not KITTI flow, which is a 16-bit RGB PNG"));
     };
     let pixels = picture.as_slice::<u16>()?.as_chunks().0;

@@ -10,14 +10,7 @@ const FORMATS: &str = "format for depth or a mask; use .png, .npy or .npz";
 /// Reads depth from a 16-bit grey PNG or an integer array: `u16` millimetres of shape (H, W), with
 /// 0 where there is none.
 pub fn read_depth(path: impl AsRef<Path>) -> Result<Array> {
-    let array = read(path.as_ref(), "depth")?;
-    let dtype = array.dtype();
-    // Eight bits are a picture of depth, and floats could be in any unit.
-    if dtype.size() == 1 || matches!(dtype, DType::F16 | DType::F32 | DType::F64) {
-        let message = format_args!("depth must be millimetres in 16-bit integers, not {dtype}");
-        return Err(Error::invalid(message)).in_file(&path);
-    }
-    one_plane(array).and_then(|depth| depth.convert(DType::U16)).in_file(&path)
+    millimetres(read(path.as_ref(), "depth")?).in_file(&path)
 }
 
 /// Reads a mask from any PNG or array: `bool` of shape (H, W), true where the file is not zero.
@@ -30,8 +23,7 @@ pub fn read_mask(path: impl AsRef<Path>) -> Result<Array> {
 
 /// Writes `u16` millimetres of shape (H, W) as `.png`, `.npy` or `.npz`.
 pub fn write_depth(path: impl AsRef<Path>, depth: Tensor<'_>) -> Result {
-    let depth = one_plane(depth.into()).and_then(|depth| depth.convert(DType::U16));
-    write(path.as_ref(), "depth", depth.in_file(&path)?.view())
+    write(path.as_ref(), "depth", millimetres(depth.into()).in_file(&path)?.view())
 }
 
 /// Writes a mask of shape (H, W): as `bool` to `.npy` or `.npz`, or as 0 and 255 to `.png`.
@@ -60,6 +52,16 @@ fn write(path: &Path, name: &str, plane: Tensor<'_>) -> Result {
         "npz" => numpy::write_npz(path, [(name, plane)]),
         _ => Err(Error::unsupported(FORMATS)).in_file(path),
     }
+}
+
+fn millimetres(depth: Array) -> Result<Array> {
+    let dtype = depth.dtype();
+    // Eight bits are a picture of depth, and floats could be in any unit.
+    if dtype.size() == 1 || matches!(dtype, DType::F16 | DType::F32 | DType::F64) {
+        let message = format_args!("depth must be millimetres in 16-bit integers, not {dtype}");
+        return Err(Error::invalid(message));
+    }
+    one_plane(depth)?.convert(DType::U16)
 }
 
 fn one_plane(array: Array) -> Result<Array> {
