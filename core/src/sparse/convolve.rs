@@ -143,7 +143,7 @@ impl<'a> Convolution<'a> {
         match (self.bias, self.accumulate) {
             (None, true) => {}
             (None, false) => out.fill(0.0),
-            (Some(bias), true) => cpu.dispatch(
+            (Some(bias), true) => cpu.vectorize(
                 #[inline(always)]
                 || {
                     for row in out.chunks_exact_mut(bias.len().max(1)) {
@@ -176,7 +176,7 @@ fn add_scaled(
     targets: &[u32],
     out: &mut [f32],
 ) -> Result {
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for (&source, &target) in sources.iter().zip(targets) {

@@ -148,7 +148,7 @@ impl<'a> Coords<'a> {
         // A multiple of every width, so that each lane stays in one column.
         const LANES: usize = 60;
         let (mut low, mut high) = ([i32::MAX; LANES], [i32::MIN; LANES]);
-        cpu.dispatch(
+        cpu.vectorize(
             #[inline(always)]
             || {
                 for chunk in self.values.chunks(LANES) {

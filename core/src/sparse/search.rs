@@ -219,7 +219,7 @@ fn sort(
     let rows = (1 << row_bits) - 1;
     let ascend = |entries: &[i64]| {
         let neighbours = entries.iter().zip(entries.get(1..).unwrap_or_default());
-        cpu.dispatch(
+        cpu.vectorize(
             #[inline(always)]
             || neighbours.fold(true, |all, (a, &b)| all & (a | rows < b)),
         )

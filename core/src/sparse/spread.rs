@@ -54,7 +54,7 @@ impl Spread {
         Ok(spread)
     }
 
-    pub(super) fn check(&self) -> Result {
+    pub(crate) fn check(&self) -> Result {
         self.window.check()?;
         ensure(!self.grid.contains(&0), "new voxels need a tensor stride of at least 1")
     }

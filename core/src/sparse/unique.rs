@@ -240,7 +240,7 @@ impl Chunk<'_> {
         let columns = self.columns;
         let row = |index: usize| -> [i32; W] { core::array::from_fn(|at| columns[at][index]) };
         let mut hashes = [0; CHUNK];
-        cpu.dispatch(
+        cpu.vectorize(
             #[inline(always)]
             || hashes.iter_mut().enumerate().for_each(|(index, out)| *out = hash(&row(index))),
         );

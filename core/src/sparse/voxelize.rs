@@ -169,7 +169,7 @@ impl<T: Real> Source for Cloud<'_, T> {
                 *float = *point.get(from)?;
             }
             let out = out.get_mut(to)?;
-            cpu.dispatch(
+            cpu.vectorize(
                 #[inline(always)]
                 || floors(&floats, origin as f32, size as f32, out),
             )?;

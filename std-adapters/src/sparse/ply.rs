@@ -1,0 +1,184 @@
+//! The vertices of PLY files.
+
+use crate::{Array, Context, Error, Result, file, text};
+use graflow_core::memory::DType;
+use ply_rs_bw::parser::{Parser, Reader};
+use ply_rs_bw::ply::{
+    Addable, ElementDef, Encoding, Header, Property, PropertyAccess, PropertyAccessResult,
+    PropertyDef, PropertyType, ScalarType,
+};
+use ply_rs_bw::writer::Writer;
+use std::io::{Read, Write};
+use std::path::Path;
+
+/// The single values of one element, and how many numbers it has in all.
+struct Row {
+    values: Vec<f64>,
+    numbers: usize,
+}
+
+impl PropertyAccess for Row {
+    fn new() -> Self {
+        Self { values: Vec::with_capacity(8), numbers: 0 }
+    }
+
+    fn set_property(&mut self, _: &str, property: Property) -> PropertyAccessResult {
+        use Property::*;
+        self.numbers += 1;
+        self.values.push(match property {
+            Char(value) => value.into(),
+            UChar(value) => value.into(),
+            Short(value) => value.into(),
+            UShort(value) => value.into(),
+            Int(value) => value.into(),
+            UInt(value) => value.into(),
+            Float(value) => value.into(),
+            Double(value) => value,
+            _ => return PropertyAccessResult::Ignored,
+        });
+        PropertyAccessResult::Set
+    }
+}
+
+/// The rows that follow a header.
+struct Body<'a> {
+    parser: Parser<Row>,
+    encoding: Encoding,
+    rest: &'a [u8],
+}
+
+impl Body<'_> {
+    fn next(&mut self, element: &ElementDef) -> Result<Row> {
+        if self.encoding == Encoding::Ascii {
+            self.rest = self.rest.trim_ascii_start();
+        }
+        if self.rest.is_empty() {
+            let count = element.count;
+            return Err(Error::invalid(format_args!(
+                "the file ends, but its header counts {count}"
+            )));
+        }
+        let (parser, rest) = (&self.parser, &mut self.rest);
+        match self.encoding {
+            Encoding::BinaryLittleEndian => parser.read_little_endian_element(rest, element),
+            Encoding::BinaryBigEndian => parser.read_big_endian_element(rest, element),
+            Encoding::Ascii => return self.line(element),
+        }
+        .map_err(Error::invalid)
+    }
+
+    fn line(&mut self, element: &ElementDef) -> Result<Row> {
+        let end = memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len());
+        let line = String::from_utf8_lossy(self.rest.split_off(..end).unwrap_or_default());
+        let row = self.parser.read_ascii_element(&line, element).ok();
+        // The parser does not mind numbers that are left over.
+        let whole = |row: &Row| {
+            row.numbers > row.values.len() || row.numbers == line.split_ascii_whitespace().count()
+        };
+        let count = element.properties.len();
+        let cause =
+            || format!("expected {count} finite numbers of the header's types: \"{line:.80}\"");
+        row.filter(whole).ok_or_else(|| Error::invalid(cause()))
+    }
+}
+
+/// The vertices as `[points, columns]`, with x, y and z first, and the columns' names.
+pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>)> {
+    let mut decoded = Vec::new();
+    // Only a file with a byte order mark is decoded, since most are binary.
+    if !bytes.starts_with(b"ply") {
+        text::decode(bytes).read_to_end(&mut decoded)?;
+    }
+    let parser = Parser::<Row>::new();
+    let mut reader = Reader::new(if decoded.is_empty() { bytes } else { &decoded });
+    let header = parser.read_header(&mut reader).map_err(|error| {
+        // The first lines give the place, the cause and the text at fault.
+        let cause = error.to_string().lines().take(2).collect::<String>().replace('\t', " ");
+        Error::invalid(format_args!("bad PLY header: {cause:.200}"))
+    })?;
+    let mut body = Body { parser, encoding: header.encoding, rest: reader.into_inner() };
+    let vertex = header.elements.get("vertex").ok_or(Error::invalid("it has no vertex element"))?;
+    let (order, names, double) = layout(vertex)?;
+
+    let mut values = Vec::new();
+    for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
+        let wanted = element.name == vertex.name;
+        for index in 0..element.count {
+            let row = body.next(element).within(format_args!("{} {index}", element.name))?;
+            values.extend(order.iter().filter(|_| wanted).map(|&at| row.values[at]));
+        }
+    }
+    if !body.rest.trim_ascii().is_empty() {
+        return Err(Error::invalid("it has more data than its header counts"));
+    }
+    let points = Array::from_slice(&[vertex.count, names.len()], &values)?;
+    Ok((points.convert(if double { DType::F64 } else { DType::F32 })?, names))
+}
+
+/// Which of a row's values each column is, their names, and whether positions need `f64`.
+fn layout(vertex: &ElementDef) -> Result<(Vec<usize>, Vec<String>, bool)> {
+    let is_scalar = |property: &&PropertyDef| matches!(property.data_type, PropertyType::Scalar(_));
+    let scalars: Vec<_> = vertex.properties.values().filter(is_scalar).collect();
+    let mut position = Vec::new();
+    for axis in ["x", "y", "z"] {
+        let found = scalars.iter().position(|property| property.name.eq_ignore_ascii_case(axis));
+        position.push(found.ok_or(Error::invalid(format_args!("its vertices have no {axis}")))?);
+    }
+    let wide = [ScalarType::Double, ScalarType::Int, ScalarType::UInt].map(PropertyType::Scalar);
+    let double = position.iter().any(|&at| wide.contains(&scalars[at].data_type));
+    let others = (0..scalars.len()).filter(|at| !position.contains(at));
+    let order: Vec<_> = position.iter().copied().chain(others).collect();
+    let names = order.iter().map(|&at| scalars[at].name.clone()).collect();
+    Ok((order, names, double))
+}
+
+/// One property of the vertices to write.
+pub struct Column {
+    pub name: String,
+    /// `F64`, `I32`, or else `F32`.
+    pub dtype: DType,
+    pub values: Vec<f64>,
+}
+
+impl Column {
+    fn scalar_type(&self) -> ScalarType {
+        // Viewers take colours only as bytes.
+        let is_color = ["red", "green", "blue", "alpha"].contains(&&*self.name);
+        match self.dtype {
+            _ if is_color && self.values.iter().all(|&v| f64::from(v as u8) == v) => {
+                ScalarType::UChar
+            }
+            DType::F64 => ScalarType::Double,
+            DType::I32 => ScalarType::Int,
+            _ => ScalarType::Float,
+        }
+    }
+}
+
+/// Writes columns of equal length as a binary file.
+pub fn write(path: &Path, columns: Vec<Column>) -> Result {
+    let (mut header, mut vertex) = (Header::new(), ElementDef::new("vertex".into()));
+    let types: Vec<_> = columns.iter().map(Column::scalar_type).collect();
+    for (column, scalar) in columns.iter().zip(&types) {
+        let scalar = PropertyType::Scalar(scalar.clone());
+        vertex.properties.add(PropertyDef::new(column.name.clone(), scalar));
+    }
+    let rows = columns.first().map_or(0, |column| column.values.len());
+    (vertex.count, header.encoding) = (rows, Encoding::BinaryLittleEndian);
+    header.elements.add(vertex);
+    file::write_with(path, |out| {
+        Writer::<Row>::new().write_header(out, &header)?;
+        for row in 0..rows {
+            for (column, scalar) in columns.iter().zip(&types) {
+                let value = column.values[row];
+                match scalar {
+                    ScalarType::UChar => out.write_all(&[value as u8]),
+                    ScalarType::Int => out.write_all(&(value as i32).to_le_bytes()),
+                    ScalarType::Double => out.write_all(&value.to_le_bytes()),
+                    _ => out.write_all(&(value as f32).to_le_bytes()),
+                }?;
+            }
+        }
+        Ok(())
+    })
+}
