@@ -169,16 +169,22 @@ impl Scratch<'_> {
                 return Ok(());
             }
             let rows = rows.at_mut(leaves.start * width..leaves.end * width)?;
-            cpu.dispatch(
+            cpu.vectorize(
                 #[inline(always)]
-                || self.halve(rows, leaves, &mut random),
+                || self.halve(cpu, rows, leaves, &mut random),
             )
         })
     }
 
     /// 2-means with equal halves: the items most inclined to the first centre form the first half.
     #[inline(always)]
-    fn halve(&mut self, rows: &mut [f32], leaves: Range<usize>, random: &mut Random) -> Result {
+    fn halve(
+        &mut self,
+        cpu: Cpu<'_>,
+        rows: &mut [f32],
+        leaves: Range<usize>,
+        random: &mut Random,
+    ) -> Result {
         let (count, width) = (leaves.len(), self.direction.len());
         let (half, order) = (count.div_ceil(2), self.order.at_mut(leaves)?);
         let first = random.below(count as u32) as usize;
@@ -188,7 +194,7 @@ impl Scratch<'_> {
 
         for round in 0..ROUNDS {
             let scores = self.scores.at_mut(..count)?;
-            dot_rows(rows, self.spare, self.direction, scores)?;
+            dot_rows(cpu, rows, self.spare, self.direction, scores)?;
             let ranks = into_ranks(scores);
             let mut cut = Cut::new(ranks, half);
             ranks.iter_mut().for_each(|rank| *rank = cut.passes(*rank).into());

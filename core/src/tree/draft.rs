@@ -7,6 +7,9 @@ use crate::error::{Error, Place, Result, ensure};
 use crate::index::{heap_sort, scatter_by};
 use crate::memory::Access;
 
+/// A bucket with no more keys than this is sorted by insertion.
+const FEW: u32 = 16;
+
 /// Fails unless a tree can have this many nodes.
 pub(super) fn node_count(nodes: usize) -> Result<u32> {
     ensure(nodes > 0, "a tree needs at least one node")?;
@@ -54,21 +57,31 @@ impl<'a> Draft<'a> {
 
         let buckets = unsorted.iter().map(|&node| bucket(key_of(node), count) as u32);
         scatter_by("bucket", buckets, self.buckets, |position, slot| {
-            *self.leaves.at_mut(slot)? = *unsorted.at(position)?;
+            let node = *unsorted.at(position)?;
+            (*self.keys.at_mut(slot)?, *self.leaves.at_mut(slot)?) = (key_of(node), node);
             Ok(())
         })?;
-        self.keys.iter_mut().zip(&*self.leaves).for_each(|(key, &node)| *key = key_of(node));
-        for &[start, end] in self.buckets.array_windows() {
+        for &[start, end] in self.buckets.array_windows().filter(|[start, end]| end - start > FEW) {
             let range = start as usize..end as usize;
-            let keys = self.keys.at_mut(range.clone())?;
-            if !keys.is_sorted() {
-                heap_sort(self.leaves.at_mut(range)?, |&a, &b| key_of(a) < key_of(b));
-                heap_sort(keys, u64::lt);
-            }
+            heap_sort(self.leaves.at_mut(range.clone())?, |&a, &b| key_of(a) < key_of(b));
+            heap_sort(self.keys.at_mut(range)?, u64::lt);
         }
+        insertion_sort(self.keys, self.leaves);
 
         let Some(at) = self.keys.array_windows().position(|[a, b]| a == b) else { return Ok(()) };
         let later = rows(*self.leaves.at(at)?).max(rows(*self.leaves.at(at + 1)?));
         Err(Error::invalid("an earlier leaf has the same id").at(Place::Row(later)))
+    }
+}
+
+/// Sorts keys that are all near their places, and moves `nodes` along.
+fn insertion_sort(keys: &mut [u64], nodes: &mut [u32]) {
+    for mut at in 0..keys.len() {
+        while let (Some([a, b, ..]), Some([m, n, ..])) = (keys.get_mut(at..), nodes.get_mut(at..))
+            && a > b
+        {
+            (*a, *b, *m, *n) = (*b, *a, *n, *m);
+            at = at.wrapping_sub(1);
+        }
     }
 }

@@ -37,8 +37,8 @@ layout! {
         /// The parent of each node.
         pub parents: [u32; nodes],
         pub spare: [u32; nodes],
-        /// For a radix sort, or for grouping the rows by parent.
-        counts: [u32; if nodes < RADIX_COUNTS { RADIX_COUNTS } else { nodes + 2 } + 1],
+        /// For grouping the rows by parent, or for sorting them by code.
+        counts: [u32; 2 * nodes + RADIX_COUNTS],
     }
 }
 
@@ -75,11 +75,8 @@ impl Order<'_> {
     fn by_code(&mut self, branch: u64, codes: &[u64]) -> Result {
         ensure_len("codes", self.rows.len(), codes.len())?;
         ensure(branch > 0, "the branching must be at least 1")?;
-        self.rows.iter_mut().zip(0..u32::MAX).for_each(|(row, number)| *row = number);
+        self.sort(codes)?;
         let code = |&row: &u32| codes.get(row as usize).copied().unwrap_or(0);
-        if !codes.is_sorted() {
-            radix_sort(self.rows, self.spare, self.counts, code)?;
-        }
         let first = self.rows.at(0)?;
         if code(first) != 0 {
             return Err(broken("its parent is missing", *first));
@@ -101,6 +98,27 @@ impl Order<'_> {
             *parent = at as u32;
         }
         Ok(())
+    }
+
+    /// Puts the rows in the order of their codes.
+    fn sort(&mut self, codes: &[u64]) -> Result {
+        // The codes of a balanced tree are dense, so each row can go straight to its place.
+        let greatest = usize::try_from(codes.iter().copied().max().unwrap_or(0));
+        if let Some(places) = greatest.ok().and_then(|last| self.counts.get_mut(..=last)) {
+            places.fill(NONE);
+            for (row, &code) in (0..u32::MAX).zip(codes) {
+                *places.at_mut(code as usize)? = row;
+            }
+            let placed = places.iter().filter(|&&row| row != NONE);
+            if self.rows.iter_mut().zip(placed).map(|(slot, &row)| *slot = row).count()
+                == codes.len()
+            {
+                return Ok(());
+            }
+        }
+        self.rows.iter_mut().zip(0..u32::MAX).for_each(|(slot, row)| *slot = row);
+        let code = |&row: &u32| codes.get(row as usize).copied().unwrap_or(0);
+        radix_sort(self.rows, self.spare, self.counts, code)
     }
 
     fn check_leaves(&self, is_leaf: &[bool]) -> Result {

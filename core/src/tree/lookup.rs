@@ -57,25 +57,35 @@ impl Tree<'_> {
         if layer >= self.layers() {
             return Err(Error::out_of_range("layer", layer, self.layers()));
         }
-        let wanted = self.layer(layer);
-        let deeper = self.sections.parents.get(wanted.end as usize..).unwrap_or_default();
+        // Down to this layer the tree is complete and binary, so a shift climbs any number of layers.
+        let is_complete =
+            |&layer: &usize| self.fanout() == 2 && self.layer(layer).len() == 1 << layer;
+        let complete =
+            (layer..self.layers().min(31)).take_while(is_complete).last().unwrap_or(layer);
+        let (first, stop) = (self.layer(layer).start, self.layer(complete).end);
+        let deeper = self.sections.parents.get(stop as usize..).unwrap_or_default();
+
         for (ids, nodes) in ids.chunks(BATCH).zip(nodes.chunks_mut(BATCH)) {
             for (node, &id) in nodes.iter_mut().zip(ids) {
                 *node = self.bucket_start(id);
             }
             let mut last = 0;
             for (node, &id) in nodes.iter_mut().zip(ids) {
-                let leaf = self.leaf_from(*node, id).filter(|&leaf| leaf >= wanted.start);
+                let leaf = self.leaf_from(*node, id).filter(|&leaf| leaf >= first);
                 last = last.max(leaf.unwrap_or(0));
                 *node = leaf.unwrap_or(NONE);
             }
-            for _ in layer..self.layer_of(last).unwrap_or(0) {
+            for _ in complete..self.layer_of(last).unwrap_or(0) {
                 for node in nodes.iter_mut() {
                     // Both a node that has arrived and `NONE` fall outside `deeper`.
-                    if let Some(&parent) = deeper.get(node.wrapping_sub(wanted.end) as usize) {
+                    if let Some(&parent) = deeper.get(node.wrapping_sub(stop) as usize) {
                         *node = parent;
                     }
                 }
+            }
+            // A leaf has no children, so none lies above the last complete layer.
+            for node in nodes.iter_mut().filter(|node| **node != NONE) {
+                *node = ((*node + 1) >> (complete - layer)).wrapping_sub(1);
             }
         }
         Ok(())

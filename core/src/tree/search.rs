@@ -39,12 +39,35 @@ pub struct Hit {
 impl Hit {
     /// What follows the hits when there are fewer than were asked for.
     pub const NONE: Self = Self { id: 0, node: NONE, score: f32::NEG_INFINITY };
+
+    /// The results of one search without the [`NONE`](Self::NONE) at their end.
+    pub fn found(hits: &[Self]) -> &[Self] {
+        hits.get(..hits.partition_point(|hit| hit.node != NONE)).unwrap_or(hits)
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Ranked {
+    node: u32,
+    rank: i32,
+}
+
+/// Better nodes are less, so a [`Heap`] keeps them and sorts them first.
+impl Ranked {
+    fn key(self) -> u64 {
+        u64::from((self.rank ^ i32::MAX) as u32) << 32 | u64::from(self.node)
+    }
+
+    fn from_key(key: u64) -> Self {
+        Self { node: key as u32, rank: (key >> 32) as i32 ^ i32::MAX }
+    }
 }
 
 layout! {
     struct Scratch(batch, top) {
         nodes: [u32; batch],
-        kept: [u32; batch],
+        kept: [Ranked; batch],
         scores: [f32; batch],
         best: [u64; top],
     }
@@ -123,35 +146,29 @@ impl<'a> Beam<'a> {
                 break;
             }
             let (batch, scores) = (nodes.at(..count)?, scores.at_mut(..count)?);
-            let is_leaf = |&node: &u32| tree.is_leaf(node);
-            let last = layer + 1 == tree.layers() || batch.iter().all(is_leaf);
+            let (here, below) = (tree.layer(layer), tree.layer(layer + 1));
+            // If every node of the layer has two children, they are found without a look at it.
+            let paired = tree.fanout() == 2 && below.len() == 2 * here.len();
+            let is_leaf = |&node: &u32| !paired && tree.is_leaf(node);
+            let last = below.is_empty() || batch.iter().all(is_leaf);
             let width = if last { hits.len() } else { self.width(layer) };
             if last || count > width || batch.iter().any(is_leaf) {
                 scorer.score(tree, batch, scores)?;
             } else {
                 scores.fill(0.0);
             }
-            let (winners, ranks) = keep_best(cpu, width, batch, scores, kept)?;
-
-            count = 0;
-            for (&node, &rank) in winners.iter().zip(ranks) {
-                let children = if last { 0..0 } else { tree.children(node) };
-                if children.is_empty() {
-                    best.keep_least(u64::from((rank ^ i32::MAX) as u32) << 32 | u64::from(node));
-                } else if let (2, Some([a, b, ..])) = (children.len(), nodes.get_mut(count..)) {
-                    (*a, *b) = (children.start, children.start + 1);
-                } else {
-                    let slots = nodes.at_mut(count..)?.at_mut(..children.len())?;
-                    slots.iter_mut().zip(children.clone()).for_each(|(slot, child)| *slot = child);
-                }
-                count += children.len();
-            }
+            let winners = keep_best(cpu, width, batch, scores, kept)?;
+            count = if paired {
+                expand_pairs(winners, below.start.wrapping_sub(here.start.wrapping_mul(2)), nodes)?
+            } else {
+                expand(tree, winners, nodes, &mut best)?
+            };
         }
 
         let best = best.into_sorted();
         hits.fill(Hit::NONE);
         for (hit, &entry) in hits.iter_mut().zip(&*best) {
-            let (node, rank) = (entry as u32, (entry >> 32) as i32 ^ i32::MAX);
+            let Ranked { node, rank } = Ranked::from_key(entry);
             *hit = Hit { id: *tree.ids().at(node as usize)?, node, score: score(rank) };
         }
         Ok(best.len())
@@ -169,25 +186,59 @@ fn retain(nodes: &mut [u32], allows: Filter<'_>) -> Result<usize> {
     Ok(count)
 }
 
-/// The `width` best of `nodes`, still ascending, and their ranks.
+/// The `width` best of `nodes`, still ascending.
+#[inline(never)]
 fn keep_best<'a>(
     cpu: Cpu<'_>,
     width: usize,
     nodes: &[u32],
-    scores: &'a mut [f32],
-    kept: &'a mut [u32],
-) -> Result<(&'a [u32], &'a [i32])> {
-    let mut cut = cpu.dispatch(
+    scores: &mut [f32],
+    kept: &'a mut [Ranked],
+) -> Result<&'a [Ranked]> {
+    let mut cut = cpu.vectorize(
         #[inline(always)]
         || Cut::new(into_ranks(scores), width),
     );
-    let ranks: &mut [i32] = bytemuck::must_cast_slice_mut(scores);
     let mut count = 0;
-    for (at, &node) in nodes.iter().enumerate() {
+    for (&node, &rank) in nodes.iter().zip(bytemuck::must_cast_slice::<_, i32>(scores)) {
         // Written whether or not it passes, since a branch here could not be predicted.
-        let rank = *ranks.at(at)?;
-        (*kept.at_mut(count)?, *ranks.at_mut(count)?) = (node, rank);
+        *kept.at_mut(count)? = Ranked { node, rank };
         count += usize::from(cut.passes(rank));
     }
-    Ok((kept.at(..count)?, ranks.at(..count)?))
+    kept.at(..count)
+}
+
+/// Lists the children of `winners` and counts them. Winners that are leaves go to `best`.
+fn expand(
+    tree: &Tree<'_>,
+    winners: &[Ranked],
+    nodes: &mut [u32],
+    best: &mut Heap<'_, u64>,
+) -> Result<usize> {
+    let mut count = 0;
+    for winner in winners {
+        let children = tree.children(winner.node);
+        if children.is_empty() {
+            best.keep_least(winner.key());
+        }
+        let slots = nodes.at_mut(count..)?.at_mut(..children.len())?;
+        count += slots.len();
+        match slots {
+            [only] => *only = children.start,
+            [first, second] => (*first, *second) = (children.start, children.start + 1),
+            _ => slots.iter_mut().zip(children).for_each(|(slot, child)| *slot = child),
+        }
+    }
+    Ok(count)
+}
+
+/// As [`expand`], where the children of `n` are `2 * n + offset` and the next node.
+fn expand_pairs(winners: &[Ranked], offset: u32, nodes: &mut [u32]) -> Result<usize> {
+    for (pair, winner) in
+        nodes.at_mut(..2 * winners.len())?.as_chunks_mut().0.iter_mut().zip(winners)
+    {
+        let first = winner.node.wrapping_mul(2).wrapping_add(offset);
+        *pair = [first, first.wrapping_add(1)];
+    }
+    Ok(2 * winners.len())
 }

@@ -16,17 +16,18 @@
 mod decimal;
 mod draw;
 mod files;
+mod header;
 mod loss;
 mod owned;
 mod protobuf;
 mod search;
 mod text;
 
-pub use draw::{MAX_DRAWN_NODES, write_dot};
-pub use files::{Format, read, write};
+pub use draw::{MAX_DRAWN_NODES, draw};
+pub use files::{Format, check_write, read, write};
 pub use graflow_core::tree::*;
 pub use loss::Data;
 pub use owned::OwnedTree;
-pub use protobuf::parse_protobuf;
+pub use protobuf::read_protobuf;
 pub use search::Search;
 pub use text::read_text;

@@ -61,6 +61,11 @@ impl OwnedTree {
         tree.expect("checked when the tree was made")
     }
 
+    /// The bytes that the tree lies in, apart from replaced embeddings.
+    pub fn memory(&self) -> &[u8] {
+        &self.memory
+    }
+
     /// Gives every node, inner nodes too, the row of `values` that belongs to its id.
     /// After an error the tree is as it was.
     pub fn replace_embeddings(&mut self, ids: &[u64], values: &[f32], width: usize) -> Result {

@@ -1,9 +1,12 @@
 //! A beam search that sizes its own memory.
 
+use crate::model::Runner;
 use crate::{Buffer, Cpu, Result};
+use graflow_core::memory::Tensor;
+use graflow_core::ops::tree::ModelScorer;
 use graflow_core::tree::{Beam, DotProduct, Filter, Hit, Scorer, Tree};
 
-/// Repeated searches of one tree, with no allocation after the start.
+/// Repeated searches of one tree, which reuse their memory.
 ///
 /// See the [module](super) for an example.
 pub struct Search<'a> {
@@ -32,5 +35,23 @@ impl<'a> Search<'a> {
     /// The best leaves by the dot product of their embeddings with `query`.
     pub fn by_dot_product(&mut self, query: &[f32]) -> Result<&[Hit]> {
         self.run(&mut DotProduct { cpu: self.cpu, query }, None)
+    }
+
+    /// The best leaves by a model, given its other inputs as `query`. See [`ModelScorer`].
+    pub fn by_model(
+        &mut self,
+        runner: &mut Runner<'_>,
+        query: &[Tensor<'_>],
+        filter: Option<Filter<'_>>,
+    ) -> Result<&[Hit]> {
+        let Self { cpu, tree, beam, hits, scratch } = self;
+        let scorer = ModelScorer::new(runner.model())?;
+        let needed = scorer.scratch_bytes(tree, beam, hits.len());
+        if scratch.len() < needed {
+            *scratch = Buffer::zeroed(needed)?;
+        }
+        let session = &mut runner.session();
+        let found = scorer.search(*cpu, session, query, tree, beam, filter, hits, scratch)?;
+        Ok(&hits[..found])
     }
 }

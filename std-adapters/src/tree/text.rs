@@ -77,11 +77,28 @@ fn refuse(what: &str, text: &[u8], rule: impl std::fmt::Display) -> Error {
 }
 
 /// Decimal digits and nothing else, as a number.
+#[inline]
 pub(super) fn unsigned(text: &[u8]) -> Option<u64> {
-    let push = |number: u64, byte: &u8| {
-        number.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into())
-    };
-    text.iter().try_fold(0, push).filter(|_| !text.is_empty())
+    let digit = |byte: &u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
+    match text.len() {
+        0 => None,
+        1..=19 => text.iter().try_fold(0, |number, byte| Some(10 * number + digit(byte)?)),
+        _ => text.iter().try_fold(0u64, |sum, byte| sum.checked_mul(10)?.checked_add(digit(byte)?)),
+    }
+}
+
+/// The float at the front of `text`, and its length.
+#[inline(always)]
+fn float(text: &[u8]) -> fast_float2::Result<(f32, usize)> {
+    // Nine digits parse faster as an f64. Rounding that again is right unless it lies exactly
+    // between two f32 values, which its low bits show for all but the subnormal ones.
+    let (wide, used) = fast_float2::parse_partial::<f64, _>(text)?;
+    let safe = wide.to_bits() as u32 & 0x1FFF_FFFF != 0x1000_0000;
+    if safe && ((wide as f32).abs() > f32::MIN_POSITIVE || wide == 0.0) {
+        return Ok((wide as f32, used));
+    }
+    std::hint::cold_path();
+    fast_float2::parse_partial(text)
 }
 
 fn height(text: Option<&[u8]>) -> Result<i16> {
@@ -143,7 +160,7 @@ impl Table {
         let before = self.embeddings.len();
         while !text.is_empty() {
             let word = || text.split(|&byte| byte == b' ').next().unwrap_or_default();
-            let (value, rest) = match fast_float2::parse_partial::<f32, _>(text) {
+            let (value, rest) = match float(text) {
                 Ok((value, used)) if used == text.len() => (value, &[][..]),
                 Ok((value, used)) if text[used] == b' ' => (value, &text[used + 1..]),
                 _ if text[0] == b' ' => {

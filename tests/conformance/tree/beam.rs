@@ -26,7 +26,7 @@ pub fn case(path: &Path) -> usize {
         let mut scratch = vec![0xFF; Beam::scratch_bytes(beam.batch(&tree), top)];
         for cpu in Cpu::levels() {
             let mut hits = vec![Hit::NONE; expected.view().len()];
-            beam.search_each(cpu, &tree, &queries, top, &mut hits, &mut scratch).unwrap();
+            beam.search_each(cpu, &tree, &queries, None, top, &mut hits, &mut scratch).unwrap();
             let (ids, scores): (Vec<_>, Vec<_>) =
                 hits.iter().map(|h| (h.id as i64, h.score)).unzip();
             assert_eq!(ids, integers(expected), "{name}");

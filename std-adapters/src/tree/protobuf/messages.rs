@@ -1,27 +1,50 @@
 //! The messages of the two formats.
 
+use crate::{Error, Result};
 use prost::Message;
+use prost::encoding::{self, DecodeContext, WireType};
 
 /// The key of the record that describes the whole tree.
-pub const META_KEY: &str = ".tree_meta";
+pub const META_KEY: &[u8] = b".tree_meta";
 
-/// Any record of either format.
-#[derive(Message)]
-pub struct Record {
-    #[prost(bytes, required, tag = 1)]
-    pub key: Vec<u8>,
-    #[prost(bytes, required, tag = 2)]
-    pub value: Vec<u8>,
+/// A record of either format. It is not derived, since prost would copy both fields, which takes
+/// longer than decoding the node in them.
+#[derive(Default)]
+pub struct Record<'a> {
+    pub key: &'a [u8],
+    pub value: &'a [u8],
 }
 
-/// A [`Record`] that holds one of Paddle's nodes. It decodes in one pass and with no allocation.
-#[derive(Message)]
-pub struct PaddleRecord {
-    /// The node's code in decimal.
-    #[prost(string, required, tag = 1)]
-    pub key: String,
-    #[prost(message, required, tag = 2)]
-    pub node: PaddleNode,
+impl<'a> Record<'a> {
+    #[inline]
+    pub fn decode(mut bytes: &'a [u8]) -> Result<Self> {
+        let mut record = Self::default();
+        while !bytes.is_empty() {
+            let field = match encoding::decode_key(&mut bytes).map_err(Error::invalid)? {
+                (1, WireType::LengthDelimited) => &mut record.key,
+                (2, WireType::LengthDelimited) => &mut record.value,
+                (tag, kind) => {
+                    let skipped =
+                        encoding::skip_field(kind, tag, &mut bytes, DecodeContext::default());
+                    skipped.map_err(Error::invalid)?;
+                    continue;
+                }
+            };
+            let length = encoding::decode_varint(&mut bytes).map_err(Error::invalid)?;
+            let taken = usize::try_from(length).ok().and_then(|length| bytes.split_off(..length));
+            *field =
+                taken.ok_or_else(|| Error::invalid("a field runs past the end of its record"))?;
+        }
+        Ok(record)
+    }
+
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        for (tag, field) in [(1, self.key), (2, self.value)] {
+            encoding::encode_key(tag, WireType::LengthDelimited, out);
+            encoding::encode_varint(field.len() as u64, out);
+            out.extend(field);
+        }
+    }
 }
 
 #[derive(Message)]

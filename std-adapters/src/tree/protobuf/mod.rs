@@ -4,6 +4,5 @@ mod messages;
 mod read;
 mod write;
 
-pub use read::parse_protobuf;
-pub(super) use read::{Dialect, dialect};
-pub(super) use write::write_paddle;
+pub use read::read_protobuf;
+pub(super) use write::{check_paddle, write_paddle};

@@ -1,38 +1,52 @@
 //! Reading either format.
 
-use super::messages::{META_KEY, PaddleMeta, PaddleRecord, Record, XdlMeta, XdlNode};
+use super::messages::{META_KEY, PaddleMeta, PaddleNode, Record, XdlMeta, XdlNode};
 use crate::tree::OwnedTree;
 use crate::tree::owned::name_row;
 use crate::tree::text::unsigned;
 use crate::{Context, Error, Result};
 use graflow_core::error::narrow;
 use graflow_core::index::Groups;
-use graflow_core::memory::Cursor;
 use graflow_core::tree::{Links, Rows};
 use prost::Message;
+use std::io::Read;
 
 const XDL_PART: &[u8] = b"Part_";
+const CHUNK_BYTES: u64 = 1 << 16;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+#[derive(Clone, Copy)]
+enum Dialect {
     Paddle,
     Xdl,
 }
 
-/// The next record, or `None` at the end of the file or at a length that marks the end.
-#[inline]
-fn next_record<'a>(cursor: &mut Cursor<'a>) -> Result<Option<&'a [u8]>> {
-    if cursor.rest().is_empty() {
-        return Ok(None);
-    }
-    let place = cursor.place();
-    match cursor.read::<i32>("record length")? {
-        length @ 1.. => Ok(Some(cursor.bytes("record", length as u64)?)),
-        _ if cursor.rest().iter().all(|&byte| byte == 0) => Ok(None),
-        _ => {
-            let rule = "this record length marks the end of the file, but more data follows";
-            Err(graflow_core::Error::invalid(rule).at(place).into())
+/// Calls `visit` for each record, reading a chunk at a time so that the bytes stay in cache.
+fn each_record(mut source: impl Read, mut visit: impl FnMut(&[u8]) -> Result) -> Result {
+    let (mut window, mut offset) = (Vec::new(), 0u64);
+    while source.by_ref().take(CHUNK_BYTES).read_to_end(&mut window)? > 0 {
+        let mut rest = &window[..];
+        while let Some((length, body)) = rest.split_first_chunk() {
+            let Ok(length @ 1..) = usize::try_from(i32::from_le_bytes(*length)) else {
+                return only_padding(body.chain(source)).within(format_args!("byte {offset}"));
+            };
+            let Some((record, after)) = body.split_at_checked(length) else { break };
+            if let failure @ Err(_) = visit(record) {
+                return failure.within(format_args!("byte {offset}"));
+            }
+            (rest, offset) = (after, offset + 4 + length as u64);
         }
+        window.drain(..window.len() - rest.len());
+    }
+    let needed = window.first_chunk().map_or(4, |length| 4 + u32::from_le_bytes(*length));
+    let cut = graflow_core::Error::truncated("record", needed, window.len());
+    if window.is_empty() { Ok(()) } else { Err(cut).within(format_args!("byte {offset}")) }
+}
+
+/// A length that is not positive ends the file. Data after it would be lost without a word.
+fn only_padding(rest: impl Read) -> Result {
+    match std::io::BufReader::new(rest).bytes().find(|byte| !matches!(byte, Ok(0))).transpose()? {
+        Some(_) => Err(Error::invalid("this record length ends the file, but more data follows")),
+        None => Ok(()),
     }
 }
 
@@ -40,26 +54,10 @@ fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M> {
     M::decode(bytes).map_err(Error::invalid)
 }
 
-/// Paddle's codes are decimal text. XDL's are eight bytes, of which the first is never a digit.
-pub fn dialect(file: &[u8]) -> Result<Dialect> {
-    let mut cursor = Cursor::new(file);
-    loop {
-        let offset = cursor.offset();
-        let Some(record) = next_record(&mut cursor)? else {
-            return Err(Error::invalid("the file holds no nodes"));
-        };
-        match &decode::<Record>(record).within(format_args!("byte {offset}"))?.key[..] {
-            key if key == META_KEY.as_bytes() => {}
-            [0, ..] => return Ok(Dialect::Xdl),
-            key if key.starts_with(XDL_PART) => return Ok(Dialect::Xdl),
-            _ => return Ok(Dialect::Paddle),
-        }
-    }
-}
-
 #[derive(Default)]
 struct Table {
-    meta: Option<PaddleMeta>,
+    dialect: Option<Dialect>,
+    meta: Option<Vec<u8>>,
     codes: Vec<u64>,
     ids: Vec<u64>,
     is_leaf: Vec<bool>,
@@ -73,52 +71,44 @@ struct Table {
 }
 
 /// Reads Paddle's `tree.pb` or Alibaba XDL's variant of it, telling them apart by their keys.
-pub fn parse_protobuf(file: &[u8]) -> Result<OwnedTree> {
-    let (dialect, mut cursor) = (dialect(file)?, Cursor::new(file));
-    let (mut table, mut reused) = (Table::default(), PaddleRecord::default());
-    loop {
-        let offset = cursor.offset();
-        let Some(record) = next_record(&mut cursor)? else { return table.finish() };
-        let added = match dialect {
-            Dialect::Paddle => table.add_paddle(record, &mut reused),
-            Dialect::Xdl => table.add_xdl(record),
-        };
-        if added.is_err() {
-            added.within(format_args!("byte {offset}"))?;
-        }
-    }
+pub fn read_protobuf(source: impl Read) -> Result<OwnedTree> {
+    let mut table = Table::default();
+    each_record(source, |record| table.add_record(Record::decode(record)?))?;
+    table.finish()
 }
 
 impl Table {
-    fn add_paddle(&mut self, bytes: &[u8], record: &mut PaddleRecord) -> Result {
-        record.clear();
-        // The meta record's two integers pass as a node's id and flag.
-        record.merge(bytes).map_err(Error::invalid)?;
-        let PaddleRecord { key, node } = record;
-        match unsigned(key.as_bytes()) {
-            Some(code) => {
-                let name = node.item_name.as_deref().unwrap_or_default();
-                self.add(code, node.id, node.is_leaf, node.probability, name)
+    #[inline]
+    fn add_record(&mut self, Record { key, value }: Record<'_>) -> Result {
+        match (self.dialect, unsigned(key), key.try_into()) {
+            (None | Some(Dialect::Paddle), Some(code), _) => self.add_paddle(code, value),
+            (None | Some(Dialect::Xdl), None, Ok(code)) => {
+                self.add_xdl(u64::from_be_bytes(code), value)
             }
-            None if key == META_KEY => self.set_meta(decode(&decode::<Record>(bytes)?.value)?),
-            None => Err(Error::invalid("the record's key is neither a code nor .tree_meta")),
+            (None | Some(Dialect::Xdl), ..) if key.starts_with(XDL_PART) => Ok(()),
+            _ if key != META_KEY => {
+                Err(Error::invalid("the record's key is not a code or .tree_meta"))
+            }
+            _ if self.meta.is_some() => Err(Error::invalid("a second .tree_meta record")),
+            _ => {
+                self.meta = Some(value.to_vec());
+                Ok(())
+            }
         }
     }
 
-    fn add_xdl(&mut self, bytes: &[u8]) -> Result {
-        let Record { key, value } = decode(bytes)?;
-        let code = match key[..].try_into() {
-            Ok(code) => u64::from_be_bytes(code),
-            _ if key == META_KEY.as_bytes() => {
-                let XdlMeta { height } = decode(&value)?;
-                return self.set_meta(PaddleMeta { height, branch: 2 });
-            }
-            _ if key.starts_with(XDL_PART) => return Ok(()),
-            _ => {
-                return Err(Error::invalid("the record's key is not a code, a part or .tree_meta"));
-            }
-        };
-        let node: XdlNode = decode(&value)?;
+    #[inline]
+    fn add_paddle(&mut self, code: u64, value: &[u8]) -> Result {
+        self.dialect = Some(Dialect::Paddle);
+        let mut node = PaddleNode::default();
+        node.merge(value).map_err(Error::invalid)?;
+        let name = node.item_name.as_deref().unwrap_or_default();
+        self.add(code, node.id, node.is_leaf, node.probability, name)
+    }
+
+    fn add_xdl(&mut self, code: u64, value: &[u8]) -> Result {
+        self.dialect = Some(Dialect::Xdl);
+        let node: XdlNode = decode(value)?;
         if self.ids.is_empty() {
             self.width = node.embedding.len();
         }
@@ -128,7 +118,7 @@ impl Table {
         self.add(code, narrow("id", node.id)?, node.is_leaf, node.probability, &node.data)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, code: u64, id: u64, is_leaf: bool, probability: f32, name: &[u8]) -> Result {
         self.codes.push(code);
         self.ids.push(id);
@@ -141,15 +131,16 @@ impl Table {
         Ok(())
     }
 
-    fn set_meta(&mut self, meta: PaddleMeta) -> Result {
-        self.meta
-            .replace(meta)
-            .map_or(Ok(()), |_| Err(Error::invalid("a second .tree_meta record")))
-    }
-
     fn finish(mut self) -> Result<OwnedTree> {
         let absent = || Error::invalid("there is no .tree_meta record: is the file cut short?");
-        let PaddleMeta { height, branch } = self.meta.ok_or_else(absent)?;
+        let meta = self.meta.ok_or_else(absent)?;
+        let meta = match self.dialect.ok_or_else(|| Error::invalid("the file holds no nodes"))? {
+            Dialect::Paddle => decode(&meta),
+            Dialect::Xdl => {
+                decode(&meta).map(|XdlMeta { height }| PaddleMeta { height, branch: 2 })
+            }
+        };
+        let PaddleMeta { height, branch } = meta.within(".tree_meta")?;
         if !self.names.is_empty() {
             self.name_starts
                 .resize(self.ids.len() + 1, narrow("bytes of names", self.names.len())?);

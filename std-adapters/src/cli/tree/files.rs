@@ -1,0 +1,112 @@
+//! `inspect`, `convert` and `draw` for trees.
+
+use super::arrays::{Input, tensor};
+use crate::files::{Action, Request};
+use crate::session::Report;
+use graflow::core::memory::DType;
+use graflow::tree::{self, Data, Format, MAGIC, Tree};
+use graflow::{Context, Error, Result, file, numpy, text};
+use serde_json::json;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Tree options")]
+pub struct FileOptions {
+    /// Replace each node's embedding from a .npz with ids [n] and values [n, width]
+    #[arg(long, value_name = "TABLE")]
+    embeddings: Option<PathBuf>,
+    #[command(flatten)]
+    saving: Saving,
+}
+
+/// What to do with the data that a format cannot hold.
+#[derive(clap::Args)]
+pub struct Saving {
+    /// Allow the loss of this data, where the output's format has no place for it
+    #[arg(long, value_name = "DATA", value_delimiter = ',')]
+    discard: Vec<Data>,
+    /// Also write the embeddings as a .npz with ids and values, which a .pb needs beside it
+    #[arg(long, value_name = "TABLE")]
+    save_embeddings: Option<PathBuf>,
+}
+
+impl Saving {
+    pub fn write(&self, path: &Path, tree: &Tree<'_>) -> Result {
+        let Some(table) = &self.save_embeddings else {
+            return tree::write(path, tree, &self.discard);
+        };
+        if file::extension(table) != "npz" {
+            return Err(Error::invalid("a table of embeddings is a .npz file")).in_file(table);
+        }
+        // The table goes first: the tree may be replacing the only other copy of the embeddings.
+        let discard = [&self.discard[..], &[Data::Embeddings]].concat();
+        tree::check_write(path, tree, &discard)?;
+        let ids = tensor(&[tree.nodes()], tree.ids())?;
+        let values = tensor(&[tree.nodes(), tree.width()], tree.embeddings())?;
+        numpy::write_npz(table, [("ids", ids), ("values", values)])?;
+        tree::write(path, tree, &discard)
+    }
+}
+
+pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
+    let ours = match Format::of(request.input) {
+        _ if request.head.starts_with(&MAGIC) => true,
+        Some(Format::Text) => starts_as_a_tree(&request.head),
+        Some(Format::Header) | None => false,
+        Some(Format::Image | Format::Protobuf) => true,
+    };
+    ours.then(|| run(request))
+}
+
+/// A count and perhaps a height, then a row with tabs. Matrices and points have longer lines.
+fn starts_as_a_tree(head: &[u8]) -> bool {
+    let mut decoded = Vec::new();
+    let _ = text::decode(head).read_to_end(&mut decoded);
+    let text = String::from_utf8_lossy(&decoded);
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let words: Vec<_> = lines.next().unwrap_or_default().split_whitespace().collect();
+    let is_count = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(words[..], [count] | [count, _] if is_count(count))
+        && lines.next().is_none_or(|row| row.contains('\t'))
+}
+
+fn run(request: &Request<'_>) -> Result<Report> {
+    let options = &request.options.tree;
+    let mut owned = request.session.compute("reading", || tree::read(request.input))?;
+    if let Some(path) = &options.embeddings {
+        let mut table = Input::read(path, "values")?;
+        let (ids, values) =
+            (table.take("ids", DType::U64, 1)?, table.take("values", DType::F32, 2)?);
+        let replaced =
+            owned.replace_embeddings(ids.as_slice()?, values.as_slice()?, values.shape()[1]);
+        replaced.in_file(path)?;
+    }
+    let tree = owned.view();
+    let mut report = describe(&tree);
+    match request.action {
+        Action::Inspect => {}
+        Action::Convert(output) => options.saving.write(output, &tree)?,
+        Action::Draw(output) => report["nodes_drawn"] = tree::draw(output, &tree)?.into(),
+    }
+    Ok(report)
+}
+
+pub fn describe(tree: &Tree<'_>) -> Report {
+    const LISTED_LAYERS: usize = 64;
+    let layers = (0..tree.layers().min(LISTED_LAYERS)).map(|layer| tree.layer(layer).len());
+    let held = Data::ALL.into_iter().filter(|data| data.is_in(tree));
+    json!({
+        "kind": "tree",
+        "nodes": tree.nodes(),
+        "leaves": tree.leaves(),
+        "layers": tree.layers(),
+        "nodes_by_layer": layers.collect::<Vec<_>>(),
+        "branch": tree.branch(),
+        "root_id": tree.id(0),
+        "embedding_width": tree.width(),
+        "holds": held.map(Data::name).collect::<Vec<_>>(),
+        "image_bytes": tree.image_bytes(),
+    })
+}
