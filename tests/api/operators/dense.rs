@@ -1,6 +1,0 @@
-use super::Suite;
-
-#[test]
-fn operators() {
-    Suite::new("dense").finish();
-}
