@@ -10,6 +10,7 @@
 //! with SIMD a single output is summed as eight interleaved parts.
 
 mod blocks;
+mod scalar;
 #[cfg(test)]
 mod tests;
 mod tile;

@@ -6,11 +6,10 @@ use core::array::from_fn;
 use core::ops::Range;
 use pulp::{Simd, WithSimd};
 
-/// Some rows of a block, and `width` columns from `column` on in the panel that starts at `panel`.
+/// Some rows of a block, and the panel of `width` columns that starts at `column`.
 pub(super) struct Strip<'a> {
     pub block: &'a Block<'a>,
     pub rows: Range<usize>,
-    pub panel: usize,
     pub column: usize,
     pub width: usize,
 }
@@ -44,24 +43,23 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
-        let Self(&Strip { block, ref rows, panel, column, width }, out) = self;
+        let Self(&Strip { block, ref rows, column, width }, out) = self;
         let lanes = S::F32_LANES;
         // Knowing that these are small lets the optimiser drop overflow checks.
         let [x_stride, out_stride, depth] =
             [block.x_stride, block.out_stride, block.depth].map(|size| size as u32 as usize);
-        let width = if P > 1 || lanes == 1 { V * lanes } else { width.min(V * lanes) };
+        let width = if P > 1 { V * lanes } else { width.min(V * lanes) };
         let mut sources = block.sources.get(rows.clone())?;
         let mut destinations = block.destinations.get(rows.clone())?;
         let (values, out, accumulate) = (block.x, out.get_mut(column..)?, block.accumulate);
 
-        let Panel { rows: top, stride, offset } = block.weights.panel(block.first_input, panel)?;
-        let offset = offset + column - panel;
+        let Panel { rows: top, stride, offset } = block.weights.panel(block.first_input, column)?;
         // Checked here, it drops out of the inner loop.
         stride.checked_sub(offset).filter(|&room| room >= width)?;
         let (mut weights, mut first) = ([top; P], [[simd.splat_f32s(0.0); V]; P]);
         for (index, (weights, first)) in weights.iter_mut().zip(&mut first).enumerate() {
             if index > 0 {
-                let next = block.weights.panel(block.first_input, panel + index * PANEL)?;
+                let next = block.weights.panel(block.first_input, column + index * PANEL)?;
                 *weights = next.rows;
             }
             if let Some(bias) = block.bias {

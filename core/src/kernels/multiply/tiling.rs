@@ -54,40 +54,29 @@ impl WithSimd for Tiles<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
         let Self(block, out) = self;
         let (rows, outputs) = (block.sources.len(), block.weights.outputs());
-        if const { S::F32_LANES > 1 } && outputs == 1 {
+        if const { S::F32_LANES == 1 } {
+            return super::scalar::cover(block, out);
+        }
+        if outputs == 1 {
             return block.dots(out);
         }
         // A few last rows would leave a tall tile mostly idle, so where they can they take a wide one.
         let tall = if rows % 6 <= 3 { rows - rows % 6 } else { rows };
         let (mut column, mut wide_end) = (0, 0);
         while column < outputs {
-            let (panel, mut width) = (column, block.weights.panel_width(column));
+            let width = block.weights.panel_width(column);
             // `tiles!(rows x panels x vectors, ..)` covers some rows of a strip with one shape.
             macro_rules! tiles {
                 ($r:literal x $p:literal x $v:literal $($narrow:ident)?, $rows:expr) => {{
                     let rows: Range<usize> = $rows;
-                    let strip = Strip { block, rows, panel, column, width };
+                    let strip = Strip { block, rows, column, width };
                     sweep::<S, $r, $p, $v, { !stringify!($($narrow)?).is_empty() }>(simd, strip, out)?
                 }};
             }
             let whole = |panels: usize| {
-                let last = panel + (panels - 1) * PANEL;
+                let last = column + (panels - 1) * PANEL;
                 last < outputs && block.weights.panel_width(last) == PANEL
             };
-            if const { S::F32_LANES == 1 } {
-                let (end, tall) = (panel + width, if rows % 4 == 1 { rows - 1 } else { rows });
-                while column < end {
-                    width = if column + 4 <= end { 4 } else { 1 };
-                    if width == 4 {
-                        tiles!(4 x 1 x 4, 0..tall);
-                        tiles!(1 x 1 x 4, tall..rows);
-                    } else {
-                        tiles!(4 x 1 x 1, 0..rows);
-                    }
-                    column += width;
-                }
-                continue;
-            }
             if const { S::F32_LANES == 16 } {
                 let mut panels = 1;
                 if whole(4) {
@@ -127,7 +116,7 @@ impl WithSimd for Tiles<'_> {
             // The last rows go last, so that a shared destination gets its products in order.
             if column == wide_end {
                 let first = column - 4 * PANEL;
-                let strip = Strip { block, rows: tall..rows, panel: first, column: first, width };
+                let strip = Strip { block, rows: tall..rows, column: first, width };
                 if const { S::F32_LANES == 8 } {
                     sweep::<S, 1, 4, 2, false>(simd, strip, out)?;
                 } else {
