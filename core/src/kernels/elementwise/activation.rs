@@ -94,7 +94,7 @@ impl Activation {
             _ if !SPECIALISE && self != Self::Relu => {
                 values.iter_mut().for_each(|x| *x = self.of(*x));
             }
-            _ => cpu.dispatch(
+            _ => cpu.vectorize(
                 #[inline(always)]
                 || {
                     let mut x;

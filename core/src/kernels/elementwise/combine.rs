@@ -46,7 +46,7 @@ pub fn combine<T: Copy>(
     let walk = plan(a, b, shape, out.len())?;
     let (len, [a_step, b_step]) = walk.run();
     let (a, b) = (a.map(|a| a.values), b.values);
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for [i, j] in walk {

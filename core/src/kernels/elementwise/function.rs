@@ -90,7 +90,7 @@ pub(crate) fn exp_all(cpu: Cpu<'_>, values: &mut [f32]) {
 
 #[inline(never)]
 fn map(cpu: Cpu<'_>, values: &mut [f32], f: impl Fn(f32) -> f32) {
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for value in values {

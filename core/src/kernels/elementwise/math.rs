@@ -1,13 +1,13 @@
 //! Elementary functions with no branches, calls or tables.
 //!
-//! A loop over them vectorises inside [`Cpu::dispatch`](crate::Cpu::dispatch). They use no fused
+//! A loop over them vectorises inside [`Cpu::vectorize`](crate::Cpu::vectorize). They use no fused
 //! multiply-add, so every target gives the same bits. The relative error is below 4e-7.
 //!
 //! ```
 //! use graflow_core::{Cpu, kernels::elementwise::math};
 //!
 //! let mut values = [0.0, f32::NEG_INFINITY];
-//! Cpu::detect().dispatch(#[inline(always)] || values.iter_mut().for_each(|v| *v = math::exp(*v)));
+//! Cpu::detect().vectorize(#[inline(always)] || values.iter_mut().for_each(|v| *v = math::exp(*v)));
 //! assert_eq!(values, [1.0, 0.0]);
 //! ```
 

@@ -10,7 +10,7 @@ use crate::memory::Access;
 /// Microcontrollers have no cache to fill and little stack.
 const SMALL: bool = cfg!(target_os = "none");
 /// Rows in a block: a multiple of every tile's height.
-const ROWS: usize = if SMALL { 16 } else { 96 };
+const ROWS: usize = if SMALL { 32 } else { 96 };
 /// Rows of bytes that are converted at once.
 const BYTE_ROWS: usize = if SMALL { 4 } else { 24 };
 /// Bytes of a row that are converted at once. Results depend on it, so it is the same everywhere.
@@ -155,7 +155,7 @@ fn convert(cpu: Cpu<'_>, block: &Block<'_>, x: &[u8], signed: bool, out: &mut [f
     let mut floats = [0.0f32; BYTE_RUN * BYTE_ROWS];
     let pieces = block.sources.chunks(BYTE_ROWS).zip(block.destinations.chunks(BYTE_ROWS));
     for (sources, destinations) in pieces {
-        cpu.dispatch(
+        cpu.vectorize(
             #[inline(always)]
             || {
                 for (floats, &source) in floats.chunks_mut(block.depth.max(1)).zip(sources) {

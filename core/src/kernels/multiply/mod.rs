@@ -176,7 +176,7 @@ impl<'a> Multiply<'a> {
             return if enough { Ok(()) } else { Err(Error::mismatch(what, self.rows, limit())) };
         };
         ensure_len(what, self.rows, chosen.len())?;
-        if fits(cpu.dispatch(
+        if fits(cpu.vectorize(
             #[inline(always)]
             || chosen.iter().fold(0, |most, &row| row.max(most)),
         ) as usize)

@@ -86,7 +86,7 @@ fn fold_into(
     let walk = Walk::new([view])?;
     let (len, [step]) = walk.run();
     let mut values = values;
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for [at] in walk {

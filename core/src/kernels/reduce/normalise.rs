@@ -57,7 +57,7 @@ fn along_rows(
     buffer: &mut [f32; BLOCK],
     log: bool,
 ) -> Result {
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for row in block.chunks_mut(len.max(1)) {
@@ -102,7 +102,7 @@ fn along_columns(
     log: bool,
 ) -> Result {
     let [tops, sums, powers, _]: &mut [[f32; STRIP]; 4] = bytemuck::must_cast_mut(buffer);
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for first in (0..inner.div_ceil(STRIP)).map(|strip| strip * STRIP) {
@@ -163,7 +163,7 @@ pub fn layer_norm(
     for parameter in [scale, bias].into_iter().flatten() {
         ensure_len("length of a norm's scale or bias", width, parameter.len())?;
     }
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || {
             for row in values.chunks_mut(width.max(1)) {

@@ -7,6 +7,7 @@ use crate::kernels::elementwise::Activation;
 use crate::kernels::multiply::{Multiply, Values, Weights, pack, pack_transposed};
 use crate::memory::DType;
 use crate::model::{Attributes, Step};
+use crate::ops::segment::Gather;
 use crate::program::{Attribute, Backward, Call, Infer, Operator, Port, Program, Value};
 
 const WEIGHT: usize = 1;
@@ -193,11 +194,11 @@ fn read_through<'a>(program: &Program<'a>, call: &mut Call<'a>) -> Result<bool> 
     if before.is(&Cast) && program.ty(x)?.dtype == DType::F32 && is_readable(ty.dtype) {
         return call.set_input(0, source).map(|()| true);
     }
-    if before.operator().name() != "gather" || call.optional(ROWS).is_some() {
+    if !before.is(&Gather) || call.optional(ROWS).is_some() {
         return Ok(false);
     }
     let rows = program.ty(before.input(1)?)?;
-    let by_rows = before.get("axis").map_or(true, |axis| axis == 0.into());
+    let by_rows = before.get("axis")? == 0.into();
     // Were the gather to stay for another reader, this would only keep its source alive longer.
     let frees = program.uses(x) == 1 || program.producer(source).is_none();
     if !(by_rows && frees && (ty.shape.len(), rows.shape.len(), rows.dtype) == (2, 1, DType::U32)) {

@@ -1,39 +1,5 @@
 //! The dense operators. `docs/dense.md` lists their ports and attributes.
 
-/// Declares an operator's type and its kernel. One with no `forward` only expands into others.
-macro_rules! kernel {
-    ($(#[$doc:meta])* $type:ident = $name:literal $(, |$step:ident| $forward:expr)?) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
-        pub struct $type;
-
-        impl $crate::model::Kernel for $type {
-            fn name(&self) -> &str {
-                $name
-            }
-
-            $(fn forward(&self, $step: &mut $crate::model::Step<'_>) -> $crate::Result {
-                $forward
-            })?
-        }
-    };
-}
-
-/// Writes `Operator::signature` from the inputs, the outputs and the attributes.
-macro_rules! signature {
-    ($inputs:expr, $outputs:expr, $attributes:expr) => {
-        fn signature(&self) -> $crate::program::Signature<'_> {
-            const {
-                $crate::program::Signature {
-                    inputs: &$inputs,
-                    outputs: &$outputs,
-                    attributes: &$attributes,
-                }
-            }
-        }
-    };
-}
-
 mod activation;
 mod arithmetic;
 mod axes;

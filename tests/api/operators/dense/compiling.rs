@@ -4,7 +4,7 @@ use graflow::model::{Runner, build};
 use graflow::{Array, Buffer, Cpu, Result};
 use graflow_core::memory::DType;
 use graflow_core::model::{Axis, Model};
-use graflow_core::ops::{dense::*, find};
+use graflow_core::ops::{dense::*, find, segment::Gather};
 use graflow_core::program::{Attr, Program, Value};
 use graflow_tests::{assert_close, floats};
 
@@ -80,7 +80,7 @@ fn a_layer_reads_gathered_bytes_in_place_and_reshaping_is_free() -> Result {
         let rows = program.input("rows", DType::U32, &[picks])?;
         let weight = program.constant(Array::from_slice(&[100, 2], &[1.0f32; 200])?.view())?;
         let x = program.emit(&Cast, &[x], &[])?;
-        let x = program.emit(find("gather").unwrap(), &[x, rows], &[])?;
+        let x = program.emit(&Gather, &[x, rows], &[])?;
         let y = program.emit(&Matmul, &[x, weight], &[])?;
         let y = program.emit(&Reshape, &[y], &[("shape", (-1).into())])?;
         Ok(program.output("y", y)?)
