@@ -13,6 +13,8 @@ pub struct Compile {
     model: PathBuf,
     #[command(flatten)]
     options: FileOptions,
+    #[command(flatten)]
+    cloud: crate::sparse::FileOptions,
     /// A sample frame. Each dim with no --cap gets the greatest length that any sample gives it
     #[arg(long, value_name = "IN.npz", num_args = 1)]
     calibrate: Vec<PathBuf>,
@@ -34,7 +36,7 @@ impl Compile {
         let mut source = self.options.open(&self.model)?;
         let sample = |index: usize| {
             let path = &self.calibrate[index];
-            Ok((path.display().to_string(), frame::read(path)?))
+            Ok((path.display().to_string(), frame::read(path, &self.cloud)?))
         };
         let image = session.compute("compiling", || {
             if !self.calibrate.is_empty() {

@@ -17,10 +17,12 @@ pub struct Run {
     model: PathBuf,
     #[command(flatten)]
     options: FileOptions,
+    #[command(flatten)]
+    cloud: crate::sparse::FileOptions,
     /// Arrays named as the model's inputs: .npz, NAME.npy, a DGL file or a point cloud
     #[arg(short, long, value_name = "IN.npz", required = true, num_args = 1)]
     input: Vec<PathBuf>,
-    /// The archive of outputs to write
+    /// The archive of outputs to write, or a .ply of the input `points` coloured by the first output
     #[arg(short, long, value_name = "OUT.npz")]
     output: PathBuf,
     /// Report the time of each step: with --repeat, its least
@@ -44,7 +46,7 @@ impl Run {
         let mut source = self.options.open(&self.model)?;
         let mut arrays = Vec::new();
         for path in &self.input {
-            arrays.extend(frame::read(path)?);
+            arrays.extend(frame::read(path, &self.cloud)?);
         }
         let files: Vec<_> = self.input.iter().map(|path| path.display().to_string()).collect();
         let files = files.join(", ");
@@ -55,6 +57,7 @@ impl Run {
         if !trains && (self.save_weights.is_some() || self.epochs.get() > 1) {
             return Err(Error::invalid("the model has no training section")).in_file(&self.model);
         }
+        let picture = crate::sparse::picture(&self.output, &arrays)?;
         let inputs = arrange_inputs(&model, arrays).within(&files)?;
         let inputs: Vec<_> = inputs.iter().map(Array::view).collect();
 
@@ -89,7 +92,12 @@ impl Run {
         }
         let outputs = model.outputs().zip(0..).map(|(port, at)| Ok((port.name, live.output(at)?)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
-        numpy::write_npz(&self.output, outputs.iter().copied())?;
+        match picture {
+            Some(cloud) => {
+                graflow::sparse::write_colored_ply(&self.output, &cloud, outputs.at(0)?.1)?
+            }
+            None => numpy::write_npz(&self.output, outputs.iter().copied())?,
+        }
 
         let dims = model.dims().zip(live.lengths()).filter(|(d, _)| d.writer != DimWriter::Derived);
         let shapes = outputs.iter().map(|(name, tensor)| (*name, json!(**tensor.shape())));

@@ -2,10 +2,11 @@
 
 use crate::files::{Action, Request};
 use crate::session::{Report, Session};
+use graflow::model::Arrays;
 use graflow::sparse::{Cloud, Grid, draw_from_above};
 use graflow::{Context, Error, Result, file, numpy};
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -98,6 +99,16 @@ impl Command {
         }
         Ok(report)
     }
+}
+
+/// The points to colour, if a model's results are to be written to a PLY file.
+pub fn picture(output: &Path, inputs: &Arrays) -> Result<Option<Cloud>> {
+    if file::extension(output) != "ply" {
+        return Ok(None);
+    }
+    let absent = Error::invalid("it shows results on a point cloud, but no input is named points");
+    let points = inputs.iter().rfind(|(name, _)| name == "points").ok_or(absent);
+    points.and_then(|(_, points)| Cloud::new(points.clone())).map(Some).in_file(output)
 }
 
 pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
