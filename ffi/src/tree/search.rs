@@ -68,15 +68,11 @@ impl<'a> Setup<'a> {
         Ok(Self { tree, beam: Beam::new(widths)?, settings })
     }
 
-    pub fn filter(&self) -> Option<impl Fn(u32) -> bool + Sync + use<'a>> {
-        let settings = self.settings;
-        settings.filter.map(|filter| {
-            move |node| {
-                let settings: &graflow_tree_beam = settings;
-                // SAFETY: the caller gave the function and its context together.
-                unsafe { filter(settings.filter_context, node) }
-            }
-        })
+    pub fn allows(&self, node: u32) -> bool {
+        // SAFETY: the caller gave the function and its context together.
+        self.settings
+            .filter
+            .is_none_or(|filter| unsafe { filter(self.settings.filter_context, node) })
     }
 }
 
@@ -109,8 +105,8 @@ pub unsafe extern "C" fn graflow_tree_search(
                 (Setup::new(&mut args, tree, beam)?, scorer.ok_or(Error::null("scorer"))?);
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let hits = args.slice_mut("hits", hits.cast(), setup.settings.top)?;
-            let (out, mut filter) = (args.out("hit_count", hit_count)?, setup.filter());
-            let filter = filter.as_mut().map(|filter| filter as Filter<'_>);
+            let (out, mut allows) = (args.out("hit_count", hit_count)?, |node| setup.allows(node));
+            let filter = setup.settings.filter.and(Some(&mut allows as Filter<'_>));
             let mut score = |_: &Tree<'_>, nodes: &[u32], scores: &mut [f32]| {
                 callback(
                     "scorer",
@@ -154,9 +150,9 @@ pub unsafe extern "C" fn graflow_tree_search_dot(
             graflow_core::error::ensure_len("floats in a query", setup.tree.width(), width)?;
             let queries = args.slice("queries", queries, count.saturating_mul(width))?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
-            let (top, filter) = (setup.settings.top, setup.filter());
+            let (top, allows) = (setup.settings.top, |node| setup.allows(node));
             let hits = args.slice_mut("hits", hits.cast(), count.saturating_mul(top))?;
-            let filter = filter.as_ref().map(|filter| filter as &(dyn Fn(u32) -> bool + Sync));
+            let filter = setup.settings.filter.and(Some(&allows as _));
             setup.beam.search_each(cpu, setup.tree, queries, filter, top, hits, scratch)
         })
     }
