@@ -93,7 +93,19 @@ impl<'a> Call<'a> {
         inputs: &[Value],
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Self> {
-        let (mut call, signature) = (Self::encoded(operator, inputs, &[])?, operator.signature());
+        let signature = operator.signature();
+        let ports = signature.inputs;
+        if inputs.len() > ports.len() && !ports.last().is_some_and(|port| port.repeats) {
+            return Err(Error::mismatch("number of inputs", ports.len(), inputs.len()));
+        }
+        let mut call = Self { operator, inputs: heapless::Vec::new(), words: Words::new() };
+        for port in 0..inputs.len().max(ports.len()) {
+            let value = inputs.get(port).copied().unwrap_or(Value::NONE);
+            call.set_input(port, value)?;
+            if !ports.get(port).or(ports.last()).is_some_and(|port| port.is_optional) {
+                call.input(port)?;
+            }
+        }
         for (index, (name, _)) in attributes.iter().enumerate() {
             call.position(name).map_err(|error| error.at(Place::Attribute(index)))?;
         }
@@ -102,28 +114,6 @@ impl<'a> Call<'a> {
             let given = attributes.iter().rfind(|(name, _)| *name == declared.name);
             let absent = Error::invalid("must be given").at(Place::Attribute(index));
             call.set_at(index, given.map(|given| given.1).or(declared.default).ok_or(absent)?)?;
-        }
-        Ok(call)
-    }
-
-    /// As [`new`](Self::new), with the words that another call's attributes were encoded to.
-    pub(super) fn encoded(
-        operator: &'a dyn Operator,
-        inputs: &[Value],
-        words: &[u32],
-    ) -> Result<Self> {
-        let ports = operator.signature().inputs;
-        if inputs.len() > ports.len() && !ports.last().is_some_and(|port| port.repeats) {
-            return Err(Error::mismatch("number of inputs", ports.len(), inputs.len()));
-        }
-        let words = Words::from_slice(words).map_err(|_| too_many_words())?;
-        let mut call = Self { operator, inputs: heapless::Vec::new(), words };
-        for port in 0..inputs.len().max(ports.len()) {
-            let value = inputs.get(port).copied().unwrap_or(Value::NONE);
-            call.set_input(port, value)?;
-            if !ports.get(port).or(ports.last()).is_some_and(|port| port.is_optional) {
-                call.input(port)?;
-            }
         }
         Ok(call)
     }

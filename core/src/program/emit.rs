@@ -25,29 +25,8 @@ impl<'a> Program<'a> {
         inputs: &[Value],
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Outputs> {
-        self.add_call(name, operator, &Call::new(operator, inputs, attributes))
-    }
-
-    /// As [`add`](Self::add), with the words that another call's attributes were encoded to.
-    pub(crate) fn add_encoded(
-        &mut self,
-        name: &str,
-        operator: &'a dyn Operator,
-        inputs: &[Value],
-        words: &[u32],
-    ) -> Result<Outputs> {
-        self.add_call(name, operator, &Call::encoded(operator, inputs, words))
-    }
-
-    fn add_call(
-        &mut self,
-        name: &str,
-        operator: &'a dyn Operator,
-        call: &Result<Call<'a>>,
-    ) -> Result<Outputs> {
         self.set_name(name)?;
-        self.blamed = Some(operator);
-        let outputs = self.emit_call(call.as_ref().map_err(|error| *error)?)?;
+        let outputs = self.emit_all(operator, inputs, attributes)?;
         self.scope = Span::default();
         Ok(outputs)
     }
