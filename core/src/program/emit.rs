@@ -187,7 +187,7 @@ impl<'a> Program<'a> {
         Ok(self.constant_tensor(view).is_some())
     }
 
-    /// Computes a node now if its inputs are constants and its results have constant shapes.
+    /// Computes a node now if its inputs are constants and it involves no dim.
     #[inline(never)]
     fn fold(&mut self, node: &Node, call: &Call<'a>) -> Result<bool> {
         let mut step = node.step;
@@ -201,6 +201,10 @@ impl<'a> Program<'a> {
                 return Ok(false);
             }
             written += u64::from(blocks(output.capacity_bytes(&[])?)?);
+        }
+        let mut named = call.operator.signature().axis_lists(call.attributes()).flatten();
+        if named.any(|axis| axis.as_dim().is_some()) {
+            return Ok(false);
         }
         let worthwhile = written <= ALWAYS_FOLDED_BLOCKS.max(read * FOLDED_GROWTH);
         if step.dims.len > 0 || !(worthwhile || self.rewriting) || call.is(&super::Identity) {

@@ -6,7 +6,6 @@ use crate::error::{Result, ensure};
 use crate::memory::Access;
 use crate::model::format::{NONE, Span, rule};
 use crate::model::{Attributes, Axis};
-use crate::program::AttributeKind;
 
 impl<'a> Program<'a> {
     /// How many ports read `value`, the model's outputs among them. It is up to date only within
@@ -128,12 +127,8 @@ impl<'a> Program<'a> {
             need(self.dim_needed, output.axes())?;
         }
         let attributes = Attributes(step.attributes.of(&self.words)?);
-        let declared = self.operators.at(step.operator as usize)?.signature().attributes;
-        for (index, _) in declared.iter().enumerate().filter(|(_, a)| a.kind == AttributeKind::Axes)
-        {
-            need(self.dim_needed, attributes.axes(index)?)?;
-        }
-        Ok(())
+        let signature = self.operators.at(step.operator as usize)?.signature();
+        signature.axis_lists(attributes).try_for_each(|axes| need(self.dim_needed, axes))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The ports and attributes that an operator declares.
 
-use crate::model::Axis;
+use crate::model::{Attributes, Axis};
 
 /// What an operator takes and gives. Descriptions and the C API are driven by it.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +11,15 @@ pub struct Signature<'a> {
     pub outputs: &'a [&'static str],
     /// The settings, in the order in which [`Attributes`](crate::model::Attributes) numbers them.
     pub attributes: &'a [Attribute],
+}
+
+impl Signature<'_> {
+    /// The attributes of a call that may name dims.
+    pub(super) fn axis_lists<'w>(self, given: Attributes<'w>) -> impl Iterator<Item = &'w [Axis]> {
+        let lists =
+            self.attributes.iter().enumerate().filter(|(_, a)| a.kind == AttributeKind::Axes);
+        lists.filter_map(move |(index, _)| given.axes(index).ok())
+    }
 }
 
 /// An input port.
