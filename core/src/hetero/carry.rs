@@ -14,7 +14,7 @@ impl<'a> Attributes<'a> {
     /// Encodes the attributes of `derived`, which was made from the graph that these describe.
     ///
     /// A subgraph gets the rows of its nodes and edges. A block's types are named `SRC/type` and
-    /// `DST/type`. New self-loops get ones. Flattening joins names with `+`, and keeps the features
+    /// `DST/type`. New self-loops get ones. Flattening joins sorted names with `+`, and keeps the features
     /// that all the merged types or relations have with one dtype and row shape.
     pub fn write_derived(&self, derived: &Derived<'_>, out: &mut impl Write) -> Result {
         Sink::over(out, |out| match derived.origin {
@@ -114,14 +114,17 @@ impl<'a> Attributes<'a> {
         out.count(sides.len())?;
         sides.iter().try_for_each(|side| concatenate(present(side, self.lists(false)), out))?;
         out.count(1)?;
-        concatenate(edge_owners.clone().filter_map(|owner| self.features(owner).ok()), out)?;
+        concatenate(edge_owners.filter_map(|owner| self.features(owner).ok()), out)?;
         if self.type_names().next().is_none() {
             return self.write_names(&derived.graph, false, out);
         }
         out.count(sides.len())?;
-        sides.iter().try_for_each(|side| out.text(joined(present(side, self.type_names()))))?;
+        for side in sides {
+            out.text(joined(self.type_names(), |at| usize::from(side.get(at) != Some(&ABSENT))))?;
+        }
         out.count(1)?;
-        out.text(joined(edge_owners.filter_map(|owner| self.name(owner).ok())))
+        let uses = |at| relations.iter().filter(|&&relation| relation as usize == at).count();
+        out.text(joined(self.relation_names(), uses))
     }
 }
 
@@ -136,10 +139,16 @@ fn present<T>(
     offsets.iter().zip(items).filter_map(|(&offset, item)| (offset != ABSENT).then_some(item))
 }
 
+/// The names in sorted order with `+` between them, each as often as `uses` says of its position.
 fn joined<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
+    uses: impl Fn(usize) -> usize + Clone,
 ) -> impl Iterator<Item = &'a str> + Clone {
-    names.flat_map(|name| ["+", name]).skip(1)
+    let entries = names.zip(0usize..);
+    let sorted = core::iter::successors(entries.clone().min(), move |last| {
+        entries.clone().filter(|entry| entry > last).min()
+    });
+    sorted.flat_map(move |(name, at)| core::iter::repeat_n(["+", name], uses(at))).flatten().skip(1)
 }
 
 fn digits<'a>(number: u32) -> impl Iterator<Item = &'a str> + Clone {

@@ -1,1 +1,18 @@
-//! Heterograph files and owned graphs.
+//! Heterographs that own their memory, and their files: DGL's, `.npz`, CSV and TSV.
+
+mod arrays;
+mod dgl;
+mod dot;
+mod files;
+mod graph;
+mod inputs;
+mod operations;
+mod table;
+
+pub use dgl::{GraphFile, write_dgl};
+pub use dot::to_dot;
+pub use files::{GraphFormat, is_graph_file, read_graph, write_graph};
+pub use graph::{EdgeList, HeteroGraph};
+pub use inputs::model_inputs;
+pub use operations::Subgraph;
+pub use table::has_edge_header;

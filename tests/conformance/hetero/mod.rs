@@ -1,1 +1,46 @@
-//! The hetero cases.
+//! DGL's files, operations and layers, and trained models.
+
+mod files;
+mod operations;
+
+use graflow_tests::Cases;
+use serde_json::Value;
+
+#[test]
+fn hetero() {
+    let mut cases = Cases::new("hetero");
+    for folder in ["files", "public"] {
+        cases.each(folder, files::check);
+        cases.each(folder, operations::check);
+    }
+    cases.finish();
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn number(value: &Value) -> usize {
+    value.as_u64().unwrap() as usize
+}
+
+fn ids(value: &Value) -> Vec<u32> {
+    items(value).iter().map(|id| number(id) as u32).collect()
+}
+
+/// `items` as one list for each type or relation.
+fn split(starts: &[u32], items: &[u32]) -> Value {
+    starts.windows(2).map(|run| Value::from(&items[run[0] as usize..run[1] as usize])).collect()
+}
+
+/// What DGL reports of a graph's structure.
+fn structure(graph: &graflow::hetero::HeteroGraph) -> Value {
+    let columns = graph.view().columns();
+    serde_json::json!({
+        "ntypes": graph.attributes().type_names().collect::<Value>(),
+        "relations": graph.triples(),
+        "num_nodes": columns.node_starts.windows(2).map(|run| run[1] - run[0]).collect::<Value>(),
+        "src": split(columns.edge_starts, columns.src),
+        "dst": split(columns.edge_starts, columns.dst),
+    })
+}
