@@ -3,8 +3,8 @@
 use super::block::BLOCK;
 use super::{Flow, INVALID, Layout, Size};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
-use crate::io;
 use crate::memory::{Access, Cursor, DType, Tensor};
+use crate::{io, npy};
 use embedded_io::{Read, Seek, Write};
 
 const HEADER_BYTES: usize = 12;
@@ -14,14 +14,22 @@ const FLO_LIMIT: f32 = 1e9;
 const FLO_UNKNOWN: f32 = 1e10;
 
 impl<'a> Flow<'a> {
+    /// Views an `.oflow`, `.sflow`, `.flo` or `.npy` file, whichever its first bytes say it is.
+    pub fn from_file(file: &'a [u8]) -> Result<Self> {
+        if file.starts_with(npy::MAGIC) {
+            return Self::from_array(npy::view(file)?);
+        }
+        Self::from_headed(file, layout_of(file))
+    }
+
     /// Views an `.oflow` or `.sflow` file: width, height and channels, then planes.
     pub fn from_oflow(file: &'a [u8]) -> Result<Self> {
-        Self::from_file(file, Layout::Planar)
+        Self::from_headed(file, Layout::Planar)
     }
 
     /// Views a `.flo` file.
     pub fn from_flo(file: &'a [u8]) -> Result<Self> {
-        Self::from_file(file, Layout::Interleaved)
+        Self::from_headed(file, Layout::Interleaved)
     }
 
     /// Views an `f32` array as researchers save flow: (C, H, W) with up to three channels, or else
@@ -43,10 +51,14 @@ impl<'a> Flow<'a> {
         Self::from_bytes(array.bytes(), size, layout)
     }
 
-    fn from_file(file: &'a [u8], layout: Layout) -> Result<Self> {
+    fn from_headed(file: &'a [u8], layout: Layout) -> Result<Self> {
         let rows = FlowRows::parse(file, file.len() as u64, layout)?;
         Ok(rows.limited(Self::from_bytes(file.at(HEADER_BYTES..)?, rows.size, layout)?))
     }
+}
+
+fn layout_of(header: &[u8]) -> Layout {
+    if header.starts_with(&FLO_MAGIC.to_le_bytes()) { Layout::Interleaved } else { Layout::Planar }
 }
 
 /// Reads a flow file a few rows at a time, for a field that does not fit in memory.
@@ -64,8 +76,7 @@ impl FlowRows {
         let length = io::rewind(source)?;
         let mut header = [0; HEADER_BYTES];
         io::read_bytes(source, "flow header", &mut header)?;
-        let is_flo = header.starts_with(&FLO_MAGIC.to_le_bytes());
-        Self::parse(&header, length, if is_flo { Layout::Interleaved } else { Layout::Planar })
+        Self::parse(&header, length, layout_of(&header))
     }
 
     /// The extents of the whole field.

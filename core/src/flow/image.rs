@@ -137,6 +137,12 @@ impl<'a, T: Element> Image<'a, T> {
         Self::from_bytes(tensor.values::<T>()?.bytes(), size, layout)
     }
 
+    /// The same view, in which only flow of magnitudes up to `limit` is valid.
+    #[must_use]
+    pub fn with_limit(self, limit: f32) -> Self {
+        Self { limit: limit.min(f32::MAX), ..self }
+    }
+
     /// The extents.
     pub const fn size(&self) -> Size {
         self.size
@@ -216,12 +222,6 @@ impl<'a, T: Element> Image<'a, T> {
 }
 
 impl Flow<'_> {
-    /// The same view, in which only magnitudes up to `limit` are valid.
-    #[must_use]
-    pub fn with_limit(self, limit: f32) -> Self {
-        Self { limit: limit.min(f32::MAX), ..self }
-    }
-
     /// The greatest magnitude that is valid.
     pub const fn limit(&self) -> f32 {
         self.limit

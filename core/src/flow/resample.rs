@@ -82,11 +82,9 @@ pub struct Tolerance {
     pub absolute: f32,
 }
 
-impl Default for Tolerance {
-    /// The usual values, from Sundaram, Brox and Keutzer (2010).
-    fn default() -> Self {
-        Self { relative: 0.01, absolute: 0.5 }
-    }
+impl Tolerance {
+    /// The values of Sundaram, Brox and Keutzer (2010).
+    pub const USUAL: Self = Self { relative: 0.01, absolute: 0.5 };
 }
 
 /// Writes 1 for each pixel that `forward` and then `backward` bring back to itself, and 0 for one

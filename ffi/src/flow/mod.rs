@@ -1,1 +1,12 @@
-//! The C interface to `graflow_core::flow`.
+//! Flow, images and frames.
+
+pub mod files;
+pub mod frame;
+#[cfg(not(target_os = "none"))]
+pub mod hosted;
+pub mod image;
+pub mod operations;
+pub mod stream;
+
+pub use frame::graflow_intrinsics;
+pub use image::graflow_image;

@@ -17,4 +17,4 @@ pub use field::{FlowField, read_flow, write_flow};
 pub use frame::{FrameFiles, FramePaths};
 pub use kitti::{decode_kitti, is_kitti};
 pub use picture::{MAX_PNG_PIXELS, parse_png, read_png, write_png, write_rgb_png};
-pub use planes::{read_depth, read_mask, write_depth, write_mask};
+pub use planes::{read_arrays, read_depth, read_mask, write_depth, write_mask};

@@ -1,4 +1,4 @@
-//! Depth maps and masks.
+//! Depth maps, masks and other arrays, in whichever format holds them.
 
 use super::{read_png, write_png};
 use crate::{Array, Context, Error, Result, file, numpy};
@@ -6,6 +6,20 @@ use graflow_core::memory::{DType, Tensor};
 use std::path::Path;
 
 const FORMATS: &str = "format for depth or a mask; use .png, .npy or .npz";
+
+/// Reads every array of a `.npy`, a `.npz`, a pickle, a PyTorch checkpoint or a PNG, by extension.
+/// An array that has no name is called `arr_0`.
+pub fn read_arrays(path: impl AsRef<Path>) -> Result<Vec<(String, Array)>> {
+    let alone = |array| vec![("arr_0".into(), array)];
+    match file::extension(&path).as_str() {
+        "png" => read_png(path).map(alone),
+        "npy" => numpy::read_npy(path).map(alone),
+        "npz" => numpy::read_npz(path),
+        "pkl" | "pickle" => numpy::read_pickle(path),
+        "pt" | "pth" | "ckpt" => numpy::read_state_dict(path),
+        _ => Err(Error::unsupported("format; use .png, .npy, .npz, .pkl or .pt")).in_file(path),
+    }
+}
 
 /// Reads depth from a 16-bit grey PNG or an integer array: `u16` millimetres of shape (H, W), with
 /// 0 where there is none.
@@ -37,12 +51,7 @@ pub fn write_mask(path: impl AsRef<Path>, mask: Tensor<'_>) -> Result {
 }
 
 fn read(path: &Path, name: &str) -> Result<Array> {
-    match file::extension(path).as_str() {
-        "png" => read_png(path),
-        "npy" => numpy::read_npy(path),
-        "npz" => numpy::choose(numpy::read_npz(path)?, name).in_file(path),
-        _ => Err(Error::unsupported(FORMATS)).in_file(path),
-    }
+    numpy::choose(read_arrays(path)?, name).in_file(path)
 }
 
 fn write(path: &Path, name: &str, plane: Tensor<'_>) -> Result {

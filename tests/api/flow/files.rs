@@ -17,7 +17,7 @@ fn a_view_at_any_address_and_a_stream_agree() {
         let (bytes, field) =
             (file::read(data(name)).unwrap(), flow::read_flow(data(name)).unwrap());
         let shifted = [&[0], &bytes[..]].concat();
-        let view = Flow::from_flo(&shifted[1..]).or(Flow::from_oflow(&shifted[1..])).unwrap();
+        let view = Flow::from_file(&shifted[1..]).unwrap();
         assert_eq!(pixels(&view), pixels(&field.view()));
 
         let (mut source, width) = (Trickle::new(&bytes), view.size().width);

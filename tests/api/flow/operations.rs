@@ -110,7 +110,7 @@ proptest! {
             let (mut out, mut agree) = (vec![f32::NAN; sums.len()], vec![9; sums.len() / 2]);
             flow::compose(cpu, &first, &second, &mut out).unwrap();
             assert_close(&out, &sums, 1e-4);
-            flow::consistency(cpu, &first, &second, Tolerance::default(), &mut agree).unwrap();
+            flow::consistency(cpu, &first, &second, Tolerance::USUAL, &mut agree).unwrap();
             for (pair, agree) in pairs.clone().zip(agree) {
                 let square = |u: f32, v: f32| u * u + v * v;
                 let slack = pair.map_or(-1.0, |([u, v], [a, b])| 0.01 * (square(u, v) + square(a, b)) + 0.5 - square(u + a, v + b));

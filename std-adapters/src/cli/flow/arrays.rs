@@ -1,6 +1,6 @@
 //! `inspect`, `convert` and `draw` for files that may hold anything: pictures, arrays and pickles.
 
-use super::{expect_extension, field, graph, number};
+use super::{FLOW_ONLY, expect_extension, field, graph, number};
 use crate::files::{Action, Request};
 use crate::session::Report;
 use graflow::core::flow::Adjacency;
@@ -19,12 +19,9 @@ pub fn handle(request: &Request<'_>) -> Result<Report> {
         let array = choose(arrays, "flow");
         array.and_then(FlowField::from_array).in_file(input)
     };
-    if let [(_, picture)] = &*arrays
-        && request.extension == "png"
-        && !options.as_mask
-        && flow::is_kitti(picture)
-    {
-        return field::handle(request, &flow::decode_kitti(picture)?);
+    let to_flow = matches!(request.action, Action::Convert(output) if FLOW_ONLY.contains(&&*file::extension(output)));
+    if request.extension == "png" && !options.as_mask && (to_flow || flow::is_kitti(&arrays[0].1)) {
+        return field::handle(request, &flow::decode_kitti(&arrays[0].1).in_file(input)?);
     }
     let is_flow = arrays.iter().any(|(name, array)| {
         (name == "flow" || arrays.len() == 1) && is_float(array) && array.shape().len() > 2
@@ -47,8 +44,9 @@ pub fn handle(request: &Request<'_>) -> Result<Report> {
             flow::write_mask(output, mask.view())?;
         }
         Action::Convert(output) => match file::extension(output).as_str() {
-            "oflow" | "sflow" | "flo" | "pfm" => return field::handle(request, &as_flow(arrays)?),
-            "png" if is_flow => return field::handle(request, &as_flow(arrays)?),
+            format if to_flow || (format == "png" && is_flow) => {
+                return field::handle(request, &as_flow(arrays)?);
+            }
             "png" => write_picture(output, choose(arrays, "depth").in_file(input)?)?,
             "npy" => numpy::write_npy(output, single(arrays).in_file(input)?.view())?,
             "npz" => numpy::write_npz(output, arrays.iter().map(|(name, a)| (&**name, a.view())))?,
@@ -61,13 +59,7 @@ pub fn handle(request: &Request<'_>) -> Result<Report> {
 
 fn read(request: &Request<'_>) -> Result<Arrays> {
     let input = request.input;
-    let mut arrays = match request.extension.as_str() {
-        "png" => vec![("arr_0".into(), flow::read_png(input)?)],
-        "npy" => vec![("arr_0".into(), numpy::read_npy(input)?)],
-        "npz" => numpy::read_npz(input)?,
-        "pkl" | "pickle" => numpy::read_pickle(input)?,
-        _ => numpy::read_state_dict(input)?,
-    };
+    let mut arrays = flow::read_arrays(input)?;
     if let [(first, a), (second, b)] = &mut *arrays
         && (&**first, &**second) == ("0", "1")
         && Adjacency::new(a.view(), b.view()).is_ok()

@@ -12,6 +12,9 @@ use graflow::{Context, Error, Result, file, flow};
 use serde_json::json;
 use std::path::Path;
 
+/// The extensions of files that can hold nothing but flow.
+const FLOW_ONLY: [&str; 4] = ["oflow", "sflow", "flo", "pfm"];
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Load a frame's flow, graph, adjacency and mask into padded arrays
@@ -50,7 +53,7 @@ pub struct FileOptions {
 pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
     let input = request.input;
     Some(match request.extension.as_str() {
-        "oflow" | "sflow" | "flo" | "pfm" => {
+        format if FLOW_ONLY.contains(&format) => {
             flow::read_flow(input).and_then(|flow| field::handle(request, &flow))
         }
         "png" | "npy" | "npz" | "pkl" | "pickle" | "pt" | "pth" | "ckpt" => arrays::handle(request),

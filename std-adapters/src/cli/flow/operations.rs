@@ -63,10 +63,10 @@ pub enum Command {
         /// Flow from B to A
         backward: PathBuf,
         /// The squared disagreement allowed, as a share of the two squared lengths
-        #[arg(long, default_value_t = Tolerance::default().relative)]
+        #[arg(long, default_value_t = Tolerance::USUAL.relative)]
         relative: f32,
         /// The squared disagreement allowed besides, in square pixels
-        #[arg(long, default_value_t = Tolerance::default().absolute)]
+        #[arg(long, default_value_t = Tolerance::USUAL.absolute)]
         absolute: f32,
         /// The mask to write
         #[arg(short, long)]

@@ -1,0 +1,67 @@
+//! graflow's side of `flow.py`.
+
+use graflow::core::flow::{self, Border, FrameCapacity, Image, Layout, Level, Tolerance};
+use graflow::core::memory::{DType, Tensor};
+use graflow::flow::{AdjacencyFile, read_flow, read_mask};
+use graflow::{Array, Buffer, Cpu, Result, file, numpy};
+use graflow_bench::{folder, time};
+
+fn save<T: graflow::core::memory::Element>(name: &str, values: &[T]) -> Result {
+    numpy::write_npy(
+        folder().join(format!("{name}.out.npy")),
+        Tensor::from_slice(&[values.len()], values)?,
+    )
+}
+
+fn adjacency() -> Result {
+    let mask = read_mask(folder().join("mask.npy"))?;
+    let capacity = FrameCapacity { pixels: mask.view().len(), ..FrameCapacity::DEFAULT };
+    let mut memory = Buffer::zeroed(flow::Frame::<i16>::bytes(capacity))?;
+    let mut frame = flow::Frame::<i16>::new(&mut memory, capacity)?;
+    time("adjacency", || {
+        let bytes = file::read(folder().join("adjacency.pkl")).unwrap();
+        frame
+            .load_planes(mask.view(), AdjacencyFile::parse(&bytes).unwrap().view().unwrap())
+            .unwrap();
+    });
+    save("anchors", frame.anchors())?;
+    save("neighbours", frame.neighbours())
+}
+
+fn warp<T: Level>(name: &str, field: &flow::Flow<'_>) -> Result {
+    let pixels = numpy::read_npy(folder().join(format!("{name}.npy")))?;
+    let image = Image::<T>::from_tensor(pixels.view(), Layout::Interleaved)?;
+    let mut out = Array::zeroed(T::DTYPE, pixels.shape())?;
+    let out = out.as_mut_slice()?;
+    time(name, || flow::warp(Cpu::detect(), &image, field, Border::Zeros, out).unwrap());
+    save(name, out)
+}
+
+fn main() -> Result {
+    let (cpu, path) = (Cpu::detect(), folder().join("truth.oflow"));
+    time("read", || read_flow(&path).unwrap());
+    adjacency()?;
+
+    let (dense, truth) = (read_flow(folder().join("dense.oflow"))?, read_flow(&path)?);
+    let (dense, truth, size) = (dense.view(), truth.view(), dense.size());
+    warp::<u8>("u8x3", &dense)?;
+    warp::<f32>("f32x1", &dense)?;
+    warp::<f32>("f32x3", &dense)?;
+
+    time("epe", || flow::endpoint_error(cpu, &dense, &truth, 3.0).unwrap());
+    save("epe", &[flow::endpoint_error(cpu, &dense, &truth, 3.0)?.mean()])?;
+    let mut bytes = vec![0; 3 * size.pixels()];
+    time("color", || flow::color_wheel(cpu, &dense, None, &mut bytes).unwrap());
+    save("color", &bytes)?;
+
+    let mask = &mut bytes[..size.pixels()];
+    time("consistency", || flow::consistency(cpu, &dense, &dense, Tolerance::USUAL, mask).unwrap());
+    save("consistency", mask)?;
+    let mut planes = Array::zeroed(DType::F32, &[4 * size.values()])?;
+    let planes = planes.as_mut_slice()?;
+    time("resize", || flow::resize(cpu, &dense, 2 * size.width, 2 * size.height, planes).unwrap());
+    save("resize", planes)?;
+    let planes = &mut planes[..size.values()];
+    time("compose", || flow::compose(cpu, &dense, &dense, planes).unwrap());
+    save("compose", planes)
+}
