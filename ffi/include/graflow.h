@@ -16,6 +16,77 @@
 #include <stdint.h>
 
 /**
+ * DeepDeform's .oflow and .sflow.
+ */
+#define GRAFLOW_FLOW_OFLOW 0
+
+/**
+ * Middlebury's .flo.
+ */
+#define GRAFLOW_FLOW_FLO 1
+
+/**
+ * Gives edges and anchors as int32_t, for graphs of more than 32768 nodes.
+ */
+#define GRAFLOW_FRAME_INT32 1
+
+/**
+ * Skips the checks that edges join nodes, nodes are masked pixels and flow matches the mask.
+ */
+#define GRAFLOW_FRAME_NO_VALIDATION 2
+
+/**
+ * Also requires every anchor to be a node and every neighbour a masked pixel, or else -1.
+ */
+#define GRAFLOW_FRAME_CHECK_IDS 4
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Every array of a .npy, .npz, pickle, PyTorch checkpoint or PNG, as it is stored.
+ */
+#define GRAFLOW_READ_ARRAYS 0
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One array: uint16_t millimetres of shape (H, W).
+ */
+#define GRAFLOW_READ_DEPTH 1
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One array: booleans of shape (H, W), true where the file is not zero.
+ */
+#define GRAFLOW_READ_MASK 2
+#endif
+
+/**
+ * Values in the order [channel][y][x].
+ */
+#define GRAFLOW_LAYOUT_PLANAR 0
+
+/**
+ * Values in the order [y][x][channel].
+ */
+#define GRAFLOW_LAYOUT_INTERLEAVED 1
+
+/**
+ * Zeros lie beyond an image's edge.
+ */
+#define GRAFLOW_BORDER_ZEROS 0
+
+/**
+ * The nearest pixel lies beyond an image's edge.
+ */
+#define GRAFLOW_BORDER_NEAREST 1
+
+/**
+ * The memory for a `graflow_adjacency_rows`.
+ */
+#define GRAFLOW_ADJACENCY_ROWS_BYTES 256
+
+/**
  * The size of a `graflow_error`'s message.
  */
 #define GRAFLOW_MESSAGE_BYTES 232
@@ -78,6 +149,22 @@
 #endif
 
 /**
+ * Reads a frame's mask and planes one image row at a time. It lives in the caller's memory, keeps
+ * copies of its readers, needs no closing, and serves one thread at a time.
+ */
+typedef struct graflow_adjacency_rows graflow_adjacency_rows;
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Owns what was read from files. Views into it last until it is read into again or freed.
+ *
+ * Start with a NULL pointer and pass its address: the first read creates it, and later reads
+ * reuse its memory. It serves one thread at a time.
+ */
+typedef struct graflow_loaded graflow_loaded;
+#endif
+
+/**
  * A retrieval tree. Nodes are numbered breadth first from the root, which is 0. Layers count from
  * 0 at the root and levels from 1. Threads may share a tree in the calls that take it as const.
  */
@@ -87,6 +174,57 @@ typedef struct graflow_tree graflow_tree;
  * `GRAFLOW_OK` or one of the `GRAFLOW_ERROR_*` codes.
  */
 typedef int32_t graflow_status;
+
+/**
+ * One of the `GRAFLOW_DTYPE_*` codes.
+ */
+typedef uint32_t graflow_dtype;
+
+/**
+ * Pixels that someone else owns: little-endian, at any address. Flow is an image of floats, with
+ * two channels in pixels or three in metres.
+ *
+ * Channel c of pixel (x, y) is value `x * pixel_stride + y * row_stride + c * channel_stride` of
+ * `data`, so a cv::Mat or a camera's buffer can be described as it is.
+ */
+typedef struct graflow_image {
+  /**
+   * The first value.
+   */
+  const void *data;
+  /**
+   * The type of the values.
+   */
+  graflow_dtype dtype;
+  /**
+   * Flow is valid where every channel is finite and, unless this is 0, of at most this magnitude.
+   */
+  float limit;
+  /**
+   * Pixels in a row.
+   */
+  size_t width;
+  /**
+   * Rows.
+   */
+  size_t height;
+  /**
+   * Values in a pixel.
+   */
+  size_t channels;
+  /**
+   * Values from one pixel to the next.
+   */
+  size_t pixel_stride;
+  /**
+   * Values from one row to the next.
+   */
+  size_t row_stride;
+  /**
+   * Values from one channel to the next.
+   */
+  size_t channel_stride;
+} graflow_image;
 
 /**
  * Why a call failed. It is written only on failure and borrows nothing.
@@ -110,6 +248,275 @@ typedef struct graflow_error {
    */
   char message[GRAFLOW_MESSAGE_BYTES];
 } graflow_error;
+
+/**
+ * Dense, row-major, little-endian elements that someone else owns.
+ */
+typedef struct graflow_tensor {
+  /**
+   * The first element.
+   */
+  const void *data;
+  /**
+   * The type of the elements.
+   */
+  graflow_dtype dtype;
+  /**
+   * How many entries of `shape` count.
+   */
+  uint32_t rank;
+  /**
+   * The length of each axis, outermost first.
+   */
+  size_t shape[GRAFLOW_MAX_RANK];
+} graflow_tensor;
+
+/**
+ * Where a file's bytes go, front to back.
+ */
+typedef struct graflow_writer {
+  /**
+   * Must take all the bytes and return `GRAFLOW_OK`, or else anything that is not.
+   */
+  graflow_status (*write)(void *context, const void *data, size_t bytes);
+  /**
+   * Passed to `write`.
+   */
+  void *context;
+} graflow_writer;
+
+/**
+ * A pinhole camera, in pixels.
+ */
+typedef struct graflow_intrinsics {
+  /**
+   * The horizontal focal length.
+   */
+  float fx;
+  /**
+   * The vertical focal length.
+   */
+  float fy;
+  /**
+   * The x of the principal point.
+   */
+  float cx;
+  /**
+   * The y of the principal point.
+   */
+  float cy;
+} graflow_intrinsics;
+
+/**
+ * What a frame has room for. UNFaceFlow's values are {640 * 480, 30000, 1500, 6, 8, 0}.
+ */
+typedef struct graflow_frame_options {
+  /**
+   * The greatest width * height.
+   */
+  size_t max_pixels;
+  /**
+   * The length that the edges are padded to.
+   */
+  size_t max_edges;
+  /**
+   * The length that the nodes are padded to.
+   */
+  size_t max_nodes;
+  /**
+   * Planes of the nodes that skin a pixel, at most 8.
+   */
+  size_t num_adja;
+  /**
+   * Planes of nearby pixels, at most 8.
+   */
+  size_t num_neigb;
+  /**
+   * Any of the `GRAFLOW_FRAME_*` flags.
+   */
+  uint32_t flags;
+} graflow_frame_options;
+
+/**
+ * A frame's files in memory or flash, at any address. `graflow convert` makes the .npy files
+ * from a pickle and a PNG.
+ */
+typedef struct graflow_frame_files {
+  /**
+   * An .oflow, .sflow, .flo or .npy file.
+   */
+  const void *flow;
+  /**
+   * Its length.
+   */
+  size_t flow_bytes;
+  /**
+   * A graph.bin.
+   */
+  const void *graph;
+  /**
+   * Its length.
+   */
+  size_t graph_bytes;
+  /**
+   * A .npy of shape (2, M, K): neigb_id, then value_id.
+   */
+  const void *adjacency;
+  /**
+   * Its length.
+   */
+  size_t adjacency_bytes;
+  /**
+   * A .npy of booleans or integers, of shape (H, W).
+   */
+  const void *mask;
+  /**
+   * Its length.
+   */
+  size_t mask_bytes;
+} graflow_frame_files;
+
+/**
+ * A loaded frame. It borrows the memory that it was loaded into, and `flow` borrows its file.
+ * Padding is 0, and so are the planes outside the mask.
+ */
+typedef struct graflow_frame {
+  /**
+   * The flow.
+   */
+  struct graflow_image flow;
+  /**
+   * The camera.
+   */
+  struct graflow_intrinsics intrinsics;
+  /**
+   * The width of the mask and the planes.
+   */
+  size_t width;
+  /**
+   * Their height.
+   */
+  size_t height;
+  /**
+   * How many pixels the mask holds.
+   */
+  size_t masked_pixels;
+  /**
+   * How many edges are live.
+   */
+  size_t edge_count;
+  /**
+   * How many nodes are live.
+   */
+  size_t node_count;
+  /**
+   * [2][max_edges] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+   */
+  const int16_t *edges;
+  /**
+   * The same with `GRAFLOW_FRAME_INT32`, and otherwise NULL.
+   */
+  const int32_t *edges32;
+  /**
+   * [max_edges], 1 for a live edge.
+   */
+  const uint8_t *edges_mask;
+  /**
+   * [max_nodes] positions among the masked pixels in row-major order, ascending.
+   */
+  const int32_t *nodes;
+  /**
+   * [max_nodes], 1 for a live node.
+   */
+  const uint8_t *nodes_mask;
+  /**
+   * [height][width], 0 or 1.
+   */
+  const uint8_t *mask;
+  /**
+   * src_v_id: [num_adja][height][width] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+   */
+  const int16_t *anchors;
+  /**
+   * The same with `GRAFLOW_FRAME_INT32`, and otherwise NULL.
+   */
+  const int32_t *anchors32;
+  /**
+   * src_neigb_id: [num_neigb][height][width] positions among the masked pixels.
+   */
+  const int32_t *neighbours;
+} graflow_frame;
+
+/**
+ * One share of a job. Call it as `task(job, index)`.
+ */
+typedef void (*graflow_task)(void *job, size_t index);
+
+/**
+ * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
+ * Results do not depend on the number of workers.
+ */
+typedef struct graflow_pool {
+  /**
+   * How many tasks can run at once.
+   */
+  size_t workers;
+  /**
+   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
+   * return when all those calls have returned.
+   */
+  void (*run)(void *context, graflow_task task, void *job, size_t count);
+  /**
+   * Passed to `run`.
+   */
+  void *context;
+} graflow_pool;
+
+/**
+ * Sums over the pixels where both fields are valid. EPE is `sum / pixels`, and with a threshold of
+ * 3 KITTI's Fl is `outliers / pixels`.
+ */
+typedef struct graflow_flow_score {
+  /**
+   * The sum of the endpoint errors.
+   */
+  double sum;
+  /**
+   * The pixels that were compared.
+   */
+  uint64_t pixels;
+  /**
+   * Those whose error is at most the threshold.
+   */
+  uint64_t within;
+  /**
+   * Those whose error is above both the threshold and 5% of the true length.
+   */
+  uint64_t outliers;
+  /**
+   * Pixels with true flow but no valid prediction. They count in nothing else.
+   */
+  uint64_t missing;
+} graflow_flow_score;
+
+/**
+ * A file on an SD card, in serial flash or anywhere else.
+ */
+typedef struct graflow_reader {
+  /**
+   * Must copy `bytes` from `offset` to `out` and return `GRAFLOW_OK`, or else anything that is
+   * not. It is never asked for bytes past `size`.
+   */
+  graflow_status (*read)(void *context, uint64_t offset, void *out, size_t bytes);
+  /**
+   * Passed to `read`.
+   */
+  void *context;
+  /**
+   * The length of the file.
+   */
+  uint64_t size;
+} graflow_reader;
 
 /**
  * A tree's sizes and columns. Each column has an entry for each node, or is NULL if the tree has
@@ -326,36 +733,6 @@ typedef struct graflow_tree_hit {
 } graflow_tree_hit;
 
 /**
- * One share of a job. Call it as `task(job, index)`.
- */
-typedef void (*graflow_task)(void *job, size_t index);
-
-/**
- * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
- * Results do not depend on the number of workers.
- */
-typedef struct graflow_pool {
-  /**
-   * How many tasks can run at once.
-   */
-  size_t workers;
-  /**
-   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
-   * return when all those calls have returned.
-   */
-  void (*run)(void *context, graflow_task task, void *job, size_t count);
-  /**
-   * Passed to `run`.
-   */
-  void *context;
-} graflow_pool;
-
-/**
- * One of the `GRAFLOW_DTYPE_*` codes.
- */
-typedef uint32_t graflow_dtype;
-
-/**
  * Success.
  */
 #define GRAFLOW_OK 0
@@ -523,6 +900,314 @@ typedef uint32_t graflow_dtype;
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * Views an .oflow, .sflow, .flo or float32 .npy file in place, at any address. `flow` borrows it.
+ */
+graflow_status graflow_flow_view(const void *file,
+                                 size_t file_bytes,
+                                 struct graflow_image *flow,
+                                 struct graflow_error *error);
+
+/**
+ * Views a row-major little-endian .npy file in place, at any address. `tensor` borrows it.
+ */
+graflow_status graflow_npy_view(const void *file,
+                                size_t file_bytes,
+                                struct graflow_tensor *tensor,
+                                struct graflow_error *error);
+
+/**
+ * Writes a .npy file.
+ */
+graflow_status graflow_npy_write(const struct graflow_tensor *tensor,
+                                 const struct graflow_writer *writer,
+                                 struct graflow_error *error);
+
+/**
+ * Writes flow in one of the `GRAFLOW_FLOW_*` formats: 12 bytes, and 4 for each value.
+ */
+graflow_status graflow_flow_write(const struct graflow_image *flow,
+                                  uint32_t format,
+                                  const struct graflow_writer *writer,
+                                  struct graflow_error *error);
+
+/**
+ * Writes a graph.bin. `edges` holds the two ends of each edge in turn, which index the nodes in
+ * ascending order of id. A node's id is its position among the masked pixels.
+ */
+graflow_status graflow_frame_write_graph(const uint32_t *edges,
+                                         size_t edge_count,
+                                         const uint32_t *nodes,
+                                         size_t node_count,
+                                         const struct graflow_intrinsics *intrinsics,
+                                         const struct graflow_writer *writer,
+                                         struct graflow_error *error);
+
+/**
+ * The memory that loading a frame needs, or SIZE_MAX if that overflows or `options` is NULL.
+ */
+size_t graflow_frame_bytes(const struct graflow_frame_options *options);
+
+/**
+ * Loads and validates a frame. `memory` has at least `graflow_frame_bytes`; whatever it held,
+ * an earlier frame included, is void afterwards, even if the call fails.
+ */
+graflow_status graflow_frame_load(const struct graflow_frame_options *options,
+                                  const struct graflow_frame_files *files,
+                                  void *memory,
+                                  size_t memory_bytes,
+                                  struct graflow_frame *frame,
+                                  struct graflow_error *error);
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees `loaded`, which may be NULL. Do so even if the read failed.
+ */
+void graflow_loaded_free(struct graflow_loaded *loaded);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads .oflow, .sflow, .flo, KITTI .png, .pfm, .npy or .npz, by extension, as planar flow.
+ */
+graflow_status graflow_flow_open(const char *path,
+                                 struct graflow_loaded **loaded,
+                                 struct graflow_image *flow,
+                                 struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes flow in any format of `graflow_flow_open`. Flow that the format cannot hold is refused.
+ */
+graflow_status graflow_flow_save(const struct graflow_image *flow,
+                                 const char *path,
+                                 struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads and validates a frame. The adjacency is a pickle, which is never executed, or a .npy or
+ * .npz; the mask is a .png, .npy or .npz. `max_pixels` is ignored.
+ */
+graflow_status graflow_frame_open(const struct graflow_frame_options *options,
+                                  const char *flow_path,
+                                  const char *graph_path,
+                                  const char *adjacency_path,
+                                  const char *mask_path,
+                                  struct graflow_loaded **loaded,
+                                  struct graflow_frame *frame,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads a file in one of the `GRAFLOW_READ_*` ways, and says how many arrays it gave.
+ */
+graflow_status graflow_arrays_open(const char *path,
+                                   uint32_t how,
+                                   struct graflow_loaded **loaded,
+                                   size_t *count,
+                                   struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Views one array of `graflow_arrays_open`, aligned for its type. `name` may be NULL.
+ */
+graflow_status graflow_arrays_get(const struct graflow_loaded *loaded,
+                                  size_t index,
+                                  const char **name,
+                                  struct graflow_tensor *tensor,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes a tensor as .npy or .npz or, if it is a picture of uint8_t or uint16_t with shape (H, W)
+ * or (H, W, C), as .png.
+ */
+graflow_status graflow_tensor_save(const struct graflow_tensor *tensor,
+                                   const char *path,
+                                   struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads a 3x3 or 4x4 camera matrix from a text file.
+ */
+graflow_status graflow_intrinsics_open(const char *path,
+                                       struct graflow_intrinsics *intrinsics,
+                                       struct graflow_error *error);
+#endif
+
+/**
+ * Describes dense values in one of the `GRAFLOW_LAYOUT_*` orders.
+ */
+graflow_status graflow_image_view(const void *data,
+                                  graflow_dtype dtype,
+                                  size_t width,
+                                  size_t height,
+                                  size_t channels,
+                                  uint32_t layout,
+                                  struct graflow_image *image,
+                                  struct graflow_error *error);
+
+/**
+ * Narrows `image`, in place, to the rectangle whose top left pixel is (x, y). Nothing is copied.
+ */
+graflow_status graflow_image_crop(struct graflow_image *image,
+                                  size_t x,
+                                  size_t y,
+                                  size_t width,
+                                  size_t height,
+                                  struct graflow_error *error);
+
+/**
+ * Copies the channels of one pixel to `values`, and says whether it is valid. A pixel outside the
+ * field is an error.
+ */
+graflow_status graflow_flow_pixel(const struct graflow_image *flow,
+                                  size_t x,
+                                  size_t y,
+                                  float *values,
+                                  bool *valid,
+                                  struct graflow_error *error);
+
+/**
+ * Copies flow to `count` floats in dense planes, with -INFINITY in every channel of an invalid
+ * pixel. `count` is channels * height * width.
+ */
+graflow_status graflow_flow_to_planar(const struct graflow_image *flow,
+                                      float *out,
+                                      size_t count,
+                                      struct graflow_error *error);
+
+/**
+ * Samples `image`, of float or uint8_t, bilinearly at each pixel's position plus its flow. Pixels
+ * with invalid flow become 0.
+ *
+ * `out` has `count` values of the image's type: the flow's width * height * the image's channels.
+ * It is interleaved if the image's `channel_stride` is 1, and otherwise planar.
+ */
+graflow_status graflow_flow_warp(const struct graflow_image *flow,
+                                 const struct graflow_image *image,
+                                 uint32_t border,
+                                 const struct graflow_pool *pool,
+                                 void *out,
+                                 size_t count,
+                                 struct graflow_error *error);
+
+/**
+ * Chains flow from frame A to B with flow from B to C. `out` is two planes of the size of `first`,
+ * with -INFINITY where the chain leaves the picture or meets invalid flow.
+ */
+graflow_status graflow_flow_compose(const struct graflow_image *first,
+                                    const struct graflow_image *second,
+                                    const struct graflow_pool *pool,
+                                    float *out,
+                                    size_t count,
+                                    struct graflow_error *error);
+
+/**
+ * Resamples flow to one plane of width * height for each channel. Two channels are optical flow,
+ * which is scaled to the new pixels.
+ */
+graflow_status graflow_flow_resize(const struct graflow_image *flow,
+                                   size_t width,
+                                   size_t height,
+                                   const struct graflow_pool *pool,
+                                   float *out,
+                                   size_t count,
+                                   struct graflow_error *error);
+
+/**
+ * Writes 1 for each pixel of `forward` that `backward` brings back to itself, and otherwise 0.
+ * The squared length of their sum may reach `relative` times the sum of their squared lengths,
+ * plus `absolute`. The usual values are 0.01 and 0.5.
+ */
+graflow_status graflow_flow_consistency(const struct graflow_image *forward,
+                                        const struct graflow_image *backward,
+                                        float relative,
+                                        float absolute,
+                                        const struct graflow_pool *pool,
+                                        uint8_t *out,
+                                        size_t count,
+                                        struct graflow_error *error);
+
+/**
+ * Paints flow with the Middlebury colour wheel, three bytes a pixel. Invalid pixels are black.
+ * Flow of `max_length` is fully saturated; 0 stands for the longest in this field.
+ */
+graflow_status graflow_flow_color(const struct graflow_image *flow,
+                                  float max_length,
+                                  const struct graflow_pool *pool,
+                                  uint8_t *rgb,
+                                  size_t count,
+                                  struct graflow_error *error);
+
+/**
+ * Compares predicted flow with the truth.
+ */
+graflow_status graflow_flow_compare(const struct graflow_image *predicted,
+                                    const struct graflow_image *truth,
+                                    float threshold,
+                                    struct graflow_flow_score *score,
+                                    struct graflow_error *error);
+
+/**
+ * Reads `count` rows from row `first` of an .oflow, .sflow or .flo file into `buffer`, which has
+ * room for `capacity` floats, and describes them in `rows`. Every flow operation takes such rows.
+ *
+ * `height`, unless it is NULL, gets the height of the whole field. A `count` of 0 needs no buffer,
+ * and tells the width, the channels and the height.
+ */
+graflow_status graflow_flow_read_rows(const struct graflow_reader *reader,
+                                      size_t first,
+                                      size_t count,
+                                      float *buffer,
+                                      size_t capacity,
+                                      struct graflow_image *rows,
+                                      size_t *height,
+                                      struct graflow_error *error);
+
+/**
+ * Reads only a graph.bin into a frame, whose flow and planes are then empty. `memory` needs
+ * `graflow_frame_bytes` with `max_pixels` set to 0. No ids are validated.
+ */
+graflow_status graflow_frame_read_graph(const struct graflow_frame_options *options,
+                                        const struct graflow_reader *reader,
+                                        void *memory,
+                                        size_t memory_bytes,
+                                        struct graflow_frame *frame,
+                                        struct graflow_error *error);
+
+/**
+ * Opens the mask and adjacency files of `graflow_frame_files`, and gives the mask's size. Of the
+ * options, `num_adja`, `num_neigb` and `GRAFLOW_FRAME_INT32` count. `memory` has at least
+ * `GRAFLOW_ADJACENCY_ROWS_BYTES`.
+ */
+graflow_status graflow_adjacency_rows_open(const struct graflow_frame_options *options,
+                                           const struct graflow_reader *mask,
+                                           const struct graflow_reader *adjacency,
+                                           void *memory,
+                                           size_t memory_bytes,
+                                           struct graflow_adjacency_rows **rows,
+                                           size_t *width,
+                                           size_t *height,
+                                           struct graflow_error *error);
+
+/**
+ * Reads the next image row into `mask` [width], `anchors` [num_adja][width] and `neighbours`
+ * [num_neigb][width]. Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
+ * the outputs are void, and the same row can be tried again.
+ */
+graflow_status graflow_adjacency_rows_next(struct graflow_adjacency_rows *rows,
+                                           uint8_t *mask,
+                                           void *anchors,
+                                           int32_t *neighbours,
+                                           struct graflow_error *error);
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**

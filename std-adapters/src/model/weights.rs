@@ -22,7 +22,7 @@ pub fn read_weights(path: impl AsRef<Path>) -> Result<Arrays> {
     match &*file::extension(&path) {
         "safetensors" => parse_safetensors(&file::read(&path)?).in_file(&path),
         "npz" => numpy::read_npz(path),
-        _ => Err(Error::unsupported("kind of weights file")).in_file(&path),
+        _ => numpy::read_state_dict(path),
     }
 }
 
