@@ -17,7 +17,8 @@ pub(super) struct Link {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Port {
-    source: Link,
+    /// An input's parent. An output keeps here what the latest lowering made of it.
+    pub source: Link,
     previous: Link,
     pub next: Link,
 }
@@ -48,6 +49,11 @@ pub(super) fn ring<'s>(store: &'s Store<'_>, output: Link) -> impl Iterator<Item
     core::iter::successors(next(&output), next)
 }
 
+/// The arguments that are not [`Output::NONE`], each with its port.
+pub(super) fn given(arguments: &[Output]) -> impl Iterator<Item = (usize, Output)> {
+    arguments.iter().copied().enumerate().filter(|&(_, from)| from != Output::NONE)
+}
+
 impl Graph<'_> {
     /// Adds an edge, last among those of `from`. It takes the place of any edge that `to` has.
     pub fn connect(&mut self, from: Output, to: Input) -> Result {
@@ -68,8 +74,8 @@ impl Graph<'_> {
     }
 
     /// Connects one argument to each data input of `node`, and returns the node's first output.
-    /// All those inputs must be free, and one whose argument is `None` stays so.
-    pub fn call(&mut self, node: Node, arguments: &[Option<Output>]) -> Result<Output> {
+    /// All those inputs must be free, and one whose argument is [`Output::NONE`] stays so.
+    pub fn call(&mut self, node: Node, arguments: &[Output]) -> Result<Output> {
         let data = self.ports(node)?.data;
         if arguments.len() != data {
             return Err(node.blame(Error::mismatch("arguments", data, arguments.len())));
@@ -78,13 +84,11 @@ impl Graph<'_> {
             return Err(node.blame(Error::invalid("a data input is already connected")));
         }
         // A cycle passes through the node once, so each edge can be checked alone beforehand.
-        for &from in arguments.iter().flatten() {
+        for (_, from) in given(arguments) {
             self.output_link(from)?;
             self.put_before(from.node, node)?;
         }
-        for (port, from) in arguments.iter().enumerate() {
-            from.map_or(Ok(()), |from| self.connect(from, node.input(port)))?;
-        }
+        given(arguments).try_for_each(|(port, from)| self.connect(from, node.input(port)))?;
         Ok(node.into())
     }
 
@@ -143,7 +147,7 @@ impl Graph<'_> {
     }
 
     #[inline]
-    fn port_mut(&mut self, at: Link) -> Result<&mut Port> {
+    pub(super) fn port_mut(&mut self, at: Link) -> Result<&mut Port> {
         let offset = at.port as usize * Port::WORDS;
         let words = self.store.chunk_mut::<{ Port::WORDS }>(Block::Ports.of(at.node), offset);
         words.map(bytemuck::must_cast_mut).ok_or(Error::internal("port"))

@@ -1,10 +1,12 @@
 //! The small values that refer to the parts of a graph.
 
 use crate::error::{Error, Place};
+use bytemuck::{Pod, Zeroable};
 
 /// A node of one graph. Once the node is removed its handle is stale, even if the slot is reused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(C)]
 pub struct Node {
     pub(super) index: u32,
     pub(super) generation: u32,
@@ -28,12 +30,12 @@ impl Node {
 
     /// The handle as a number, which is never 0 for a live node.
     pub const fn to_bits(self) -> u64 {
-        (self.generation as u64) << 32 | self.index as u64
+        bytemuck::must_cast(self)
     }
 
     /// The inverse of [`to_bits`](Self::to_bits). Any number is safe to use.
     pub const fn from_bits(bits: u64) -> Self {
-        Self { index: bits as u32, generation: (bits >> 32) as u32 }
+        bytemuck::must_cast(bits)
     }
 
     pub(super) const fn blame(self, error: Error) -> Error {
@@ -76,6 +78,11 @@ pub struct Output {
     pub node: Node,
     /// Counted from 0.
     pub port: usize,
+}
+
+impl Output {
+    /// In a list of arguments, leaves a port free.
+    pub const NONE: Self = Node::from_bits(0).output(0);
 }
 
 impl From<Node> for Output {

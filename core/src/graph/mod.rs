@@ -4,8 +4,10 @@
 //! graph never has a cycle: an edit that would close one fails, and like every failed edit it
 //! leaves the graph as it was.
 
+mod definition;
 mod edges;
 mod handle;
+mod lower;
 mod order;
 mod query;
 mod replace;
@@ -14,11 +16,14 @@ mod search;
 mod store;
 mod views;
 
+pub use definition::Role;
 pub use handle::{Input, Node, Output, Ports, View};
+pub use lower::{Lowering, Pass};
 pub use schedule::Scope;
 
 use crate::error::{Error, ErrorKind, Named, Place, Result, narrow};
-use crate::memory::{Access, copy};
+use crate::memory::Access;
+use crate::program::{MAX_INPUTS, MAX_OPERATORS, Operator};
 use bytemuck::{Pod, Zeroable};
 use edges::Port;
 use order::{Order, Rank};
@@ -37,8 +42,18 @@ pub struct Capacity {
     pub ports: usize,
     /// Views.
     pub views: usize,
-    /// Bytes of names, attributes and copied constants.
+    /// Dims.
+    pub dims: usize,
+    /// Bytes of names, attributes and constants, and 36 more for each node that has a [`Role`].
     pub data: usize,
+}
+
+impl Capacity {
+    /// Room for `nodes` nodes with the usual share of all else, and `constant_bytes` of constants.
+    pub const fn new(nodes: usize, constant_bytes: usize) -> Self {
+        let data = nodes.saturating_mul(96).saturating_add(constant_bytes);
+        Self { nodes, ports: nodes.saturating_mul(4), views: 2, dims: 8, data }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -72,14 +87,14 @@ impl Block {
 }
 
 crate::layout! {
-    struct Layout(nodes, views, words) {
+    struct Layout(nodes, views, slots, words) {
         records: [Record; nodes],
         ranks: [Rank; nodes + 1],
-        starts: [u32; nodes, Block::COUNT],
+        starts: [u32; slots],
         words: [u32; words],
         views: [u32; views],
         members: [Member; nodes + 1, views],
-        frontiers: [[u32; 3]; nodes, 2],
+        frontiers: [[u32; 3]; nodes + MAX_INPUTS, 2],
         lists: [u32; nodes, 2],
     }
 }
@@ -89,19 +104,18 @@ crate::layout! {
 /// ```
 /// use graflow_core::graph::{Capacity, Graph, Ports};
 ///
-/// const CAPACITY: Capacity = Capacity { nodes: 2, ports: 5, views: 0, data: 16 };
+/// const CAPACITY: Capacity = Capacity::new(2, 0);
 /// let mut memory = [0; Graph::bytes(CAPACITY)];
 /// let mut graph = Graph::new(&mut memory, CAPACITY)?;
 /// let scale = graph.add_node("scale", Ports::new(1, 0, 1))?;
 /// let square = graph.add_node("square", Ports::new(2, 0, 1))?;
-/// graph.call(square, &[Some(scale.into()); 2])?;
+/// graph.call(square, &[scale.into(); 2])?;
 /// assert!(graph.children(scale)?.eq([square]));
 ///
 /// let error = graph.connect(square.output(0), scale.input(0)).unwrap_err();
 /// assert_eq!(graph.explain(error).to_string(), "node \"scale\": new edge: forms a cycle");
 /// # Ok::<(), graflow_core::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Graph<'a> {
     capacity: Capacity,
     used: Capacity,
@@ -116,25 +130,34 @@ pub struct Graph<'a> {
     members: &'a mut [Member],
     /// The latest mark given to a traversal.
     mark: u32,
+    /// Scratch for searching, scheduling and lowering.
     frontiers: &'a mut [[u32; 3]],
     lists: &'a mut [u32],
+    operators: heapless::Vec<&'a dyn Operator, MAX_OPERATORS>,
+    /// How often the graph has been lowered.
+    lowerings: u32,
 }
 
 impl<'a> Graph<'a> {
     /// The memory that a graph needs, at any address and on any target.
     pub const fn bytes(capacity: Capacity) -> usize {
-        Layout::bytes(capacity.nodes, capacity.views, Self::words(capacity))
+        Layout::bytes(capacity.nodes, capacity.views, Self::slots(capacity), Self::words(capacity))
+    }
+
+    /// The store has each node's blocks, then one for each dim.
+    const fn slots(capacity: Capacity) -> usize {
+        capacity.nodes.saturating_mul(Block::COUNT).saturating_add(capacity.dims)
     }
 
     const fn words(capacity: Capacity) -> usize {
         let bytes = capacity.ports.saturating_mul(size_of::<Port>()).saturating_add(capacity.data);
-        Store::words(capacity.nodes.saturating_mul(Block::COUNT), bytes)
+        Store::words(Self::slots(capacity), bytes)
     }
 
     /// An empty graph in `memory`, which needs [`bytes`](Self::bytes) bytes.
     pub fn new(memory: &'a mut [u8], capacity: Capacity) -> Result<Self> {
-        let words = Self::words(capacity);
-        let parts = Layout::carve(memory, capacity.nodes, capacity.views, words)?;
+        let (slots, words) = (Self::slots(capacity), Self::words(capacity));
+        let parts = Layout::carve(memory, capacity.nodes, capacity.views, slots, words)?;
         narrow::<i32, _>("capacity of a graph", words.saturating_mul(4).max(capacity.views))?;
         parts.records.fill(Record::zeroed());
         parts.views.fill(0);
@@ -152,6 +175,8 @@ impl<'a> Graph<'a> {
             mark: 0,
             frontiers: parts.frontiers,
             lists: parts.lists,
+            operators: heapless::Vec::new(),
+            lowerings: 0,
         })
     }
 
@@ -170,11 +195,10 @@ impl<'a> Graph<'a> {
         let widest = ports.inputs().max(ports.outputs);
         fits("inputs or outputs of a node", widest, Ports::MAX)?;
         let count = ports.inputs() + ports.outputs;
-        let defined = definition.iter().fold(0usize, |sum, part| sum.saturating_add(part.len()));
         let used = Capacity {
             nodes: fits("nodes of a graph", self.used.nodes + 1, self.capacity.nodes)?,
             ports: fits("ports of a graph", self.used.ports + count, self.capacity.ports)?,
-            data: self.data_after(0, name.len().saturating_add(defined))?,
+            data: self.data_after(0, name.len().saturating_add(store::total(definition)))?,
             ..self.used
         };
         let index = if self.free == NONE { self.fresh } else { self.free };
@@ -189,11 +213,8 @@ impl<'a> Graph<'a> {
         self.used = used;
         self.store.replace(Block::Ports.of(index), count * size_of::<Port>())?;
         self.open_ports(index, count as u32)?;
-        copy(self.store.replace(Block::Name.of(index), name.len())?, name.as_bytes())?;
-        let mut block = self.store.replace(Block::Definition.of(index), defined)?;
-        for part in definition {
-            copy(block.split_off_mut(..part.len()).unwrap_or_default(), part)?;
-        }
+        self.store.put(Block::Name.of(index), &[name.as_bytes()])?;
+        self.store.put(Block::Definition.of(index), definition)?;
         self.order.append(index)?;
         Ok(Node { index, generation })
     }
@@ -219,7 +240,7 @@ impl<'a> Graph<'a> {
     /// Changes a node's name.
     pub fn rename(&mut self, node: Node, name: &str) -> Result {
         self.used.data = self.data_after(self.name(node)?.len(), name.len())?;
-        copy(self.store.replace(Block::Name.of(node.index), name.len())?, name.as_bytes())
+        self.store.put(Block::Name.of(node.index), &[name.as_bytes()])
     }
 
     /// Pairs an error from this graph with the name of the node at fault, for display.

@@ -6,9 +6,10 @@ use crate::error::Result;
 use crate::memory::Access;
 
 /// A part of a graph, to schedule or compile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scope {
     /// Every node, by rising [`Node::index`].
+    #[default]
     All,
     /// The members of a view, in its order.
     View(View),

@@ -2,7 +2,7 @@
 
 use super::NONE;
 use crate::error::Result;
-use crate::memory::Access;
+use crate::memory::{Access, copy};
 use core::cell::Cell;
 
 /// The words in front of a block: its slot, or [`NONE`] once freed, and its length in bytes.
@@ -75,6 +75,14 @@ impl<'a> Store<'a> {
         bytemuck::must_cast_slice_mut(block.at_mut(HEADER..)?).at_mut(..len)
     }
 
+    /// Makes a slot's block the concatenation of `parts`.
+    pub fn put(&mut self, slot: usize, parts: &[&[u8]]) -> Result {
+        let mut block = self.replace(slot, total(parts))?;
+        parts
+            .iter()
+            .try_for_each(|part| copy(block.split_off_mut(..part.len()).unwrap_or_default(), part))
+    }
+
     fn slide(&mut self) -> Result {
         let words = Cell::from_mut(self.words.at_mut(..self.end)?).as_slice_of_cells();
         let (mut from, mut to) = (0, 0);
@@ -94,4 +102,8 @@ impl<'a> Store<'a> {
         self.end = to;
         Ok(())
     }
+}
+
+pub(super) fn total(parts: &[&[u8]]) -> usize {
+    parts.iter().fold(0, |sum, part| part.len().saturating_add(sum))
 }

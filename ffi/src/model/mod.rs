@@ -1,1 +1,13 @@
-//! The C interface to `graflow_core::model`.
+//! Model images, sessions, kernels and operators.
+
+pub mod attribute;
+mod callback;
+pub mod custom;
+#[cfg(not(target_os = "none"))]
+pub mod hosted;
+pub mod image;
+pub mod infer;
+pub mod kernel;
+pub mod session;
+pub mod step;
+pub mod types;

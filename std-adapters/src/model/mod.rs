@@ -5,6 +5,7 @@
 mod build;
 mod description;
 mod drawing;
+mod graph;
 mod header;
 mod inputs;
 mod runner;
@@ -13,6 +14,7 @@ mod weights;
 
 pub use build::{Scoped, build, with_program};
 pub use drawing::{type_text, write_dot};
+pub use graph::{backward, compile_graph, forward};
 pub use header::write_header;
 pub use inputs::arrange_inputs;
 pub(crate) use inputs::{Declared, Length};

@@ -1,7 +1,7 @@
 //! The calls and messages that random edits do not reach.
 
 use super::{ROOMY, graph};
-use graflow_core::graph::{Capacity, Graph, Node, Ports};
+use graflow_core::graph::{Capacity, Graph, Node, Output, Ports};
 use graflow_core::{ErrorKind, Result};
 
 const UNARY: Ports = Ports::new(1, 0, 1);
@@ -15,15 +15,15 @@ fn an_empty_argument_skips_its_port_and_a_failed_call_connects_nothing() -> Resu
     let mut graph = graph(ROOMY);
     let (a, after) = (graph.add_node("a", UNARY)?, graph.add_node("after", UNARY)?);
     let sum = graph.add_node("sum", Ports::new(2, 1, 1))?;
-    graph.call(after, &[Some(sum.into())])?;
-    let looped = graph.call(sum, &[Some(a.into()), Some(after.into())]);
+    graph.call(after, &[sum.into()])?;
+    let looped = graph.call(sum, &[a.into(), after.into()]);
     assert_eq!(message(&graph, looped), "node \"sum\": new edge: forms a cycle");
     assert_eq!(graph.connected_inputs(sum), Ok(0));
 
-    assert_eq!(graph.call(sum, &[None, Some(a.into())]), Ok(sum.output(0)));
+    assert_eq!(graph.call(sum, &[Output::NONE, a.into()]), Ok(sum.output(0)));
     assert!(graph.data_sources(sum)?.eq([None, Some(a.output(0))]));
     assert!(graph.free_data_inputs(sum)?.eq([sum.input(0)]));
-    let again = graph.call(sum, &[Some(a.into()), None]);
+    let again = graph.call(sum, &[a.into(), Output::NONE]);
     assert_eq!(message(&graph, again), "node \"sum\": a data input is already connected");
     assert_eq!(graph.disconnect(sum.input(1)), Ok(Some(a.output(0))));
     assert_eq!(graph.disconnect(sum.input(1)), Ok(None));
@@ -67,13 +67,13 @@ fn handles_go_stale_even_when_their_slots_are_reused() -> Result {
 
 #[test]
 fn the_stated_memory_is_exact_and_a_full_graph_says_what_it_lacks() -> Result {
-    let capacity = Capacity { nodes: 2, ports: 3, views: 0, data: 0 };
+    let capacity = Capacity { nodes: 2, ports: 3, ..Capacity::default() };
     let mut memory = vec![0xFF; Graph::bytes(capacity)];
-    assert_eq!(Graph::new(&mut memory[1..], capacity).unwrap_err().kind, ErrorKind::Memory);
+    assert_eq!(Graph::new(&mut memory[1..], capacity).err().unwrap().kind, ErrorKind::Memory);
     let mut graph = Graph::new(&mut memory, capacity)?;
     graph.add_node("", UNARY)?;
     let full = graph.add_node("", UNARY);
     assert_eq!(message(&graph, full), "ports of a graph: needs 4, but the capacity is 3");
-    assert_eq!(graph.used(), Capacity { nodes: 1, ports: 2, views: 0, data: 0 });
+    assert_eq!(graph.used(), Capacity { nodes: 1, ports: 2, ..Capacity::default() });
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The editable graph.
 
+mod computing;
 mod editing;
 mod naive;
 mod random;
@@ -11,4 +12,4 @@ fn graph(capacity: Capacity) -> Graph<'static> {
     Graph::new(vec![0xFF; Graph::bytes(capacity)].leak(), capacity).unwrap()
 }
 
-const ROOMY: Capacity = Capacity { nodes: 32, ports: 128, views: 3, data: 4096 };
+const ROOMY: Capacity = Capacity::new(32, 4096);

@@ -8,7 +8,7 @@ use proptest::{collection::vec, prelude::*};
 use std::collections::BTreeSet;
 
 /// Tight, so that edits run out of room and the store has to slide.
-const CAPACITY: Capacity = Capacity { nodes: 12, ports: 44, views: 2, data: 70 };
+const CAPACITY: Capacity = Capacity { nodes: 12, ports: 44, views: 2, dims: 0, data: 70 };
 
 /// Makes one edit on both graphs. Returns whether ours took it, and the naive one's answer.
 fn edit(

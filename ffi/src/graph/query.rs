@@ -1,0 +1,185 @@
+//! Questions about nodes and their neighbours.
+
+use super::{ask, graflow_graph, graflow_node, graflow_port, graflow_view};
+use crate::model::types::graflow_name;
+use crate::status::{graflow_error, graflow_status};
+use core::ffi::c_char;
+use graflow_core::Error;
+use graflow_core::graph::{Node, Role, View};
+
+/// A node's name and ports. The names are valid until the graph next changes.
+#[repr(C)]
+pub struct graflow_node_info {
+    /// Its name.
+    pub name: graflow_name,
+    /// The name of its operator, or nothing.
+    pub op: graflow_name,
+    /// Inputs that carry activations.
+    pub data_inputs: usize,
+    /// Inputs that carry weights.
+    pub parameter_inputs: usize,
+    /// Outputs.
+    pub outputs: usize,
+    /// Data inputs with no edge.
+    pub free_data_inputs: usize,
+    /// Inputs of either kind with an edge.
+    pub connected_inputs: usize,
+    /// Outputs with at least one edge.
+    pub connected_outputs: usize,
+    /// Whether every input has an edge.
+    pub valid: bool,
+}
+
+/// Describes a node.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_describe(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    info: *mut graflow_node_info,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            let node = Node::from_bits(node);
+            let ports = graph.ports(node)?;
+            let op = if let Role::Operator(operator, _) = graph.role(node)? {
+                operator.name()
+            } else {
+                ""
+            };
+            let found = graflow_node_info {
+                name: graph.name(node)?.into(),
+                op: op.into(),
+                data_inputs: ports.data,
+                parameter_inputs: ports.parameters,
+                outputs: ports.outputs,
+                free_data_inputs: graph.free_data_inputs(node)?.count(),
+                connected_inputs: graph.connected_inputs(node)?,
+                connected_outputs: graph.connected_outputs(node)?,
+                valid: graph.is_valid(node)?,
+            };
+            args.put("info", info, found)
+        })
+    }
+}
+
+/// Finds the first node with this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_find(
+    graph: *const graflow_graph,
+    name: *const c_char,
+    node: *mut graflow_node,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            let found = graph.find(args.text("name", name)?).ok_or(Error::not_found("node"))?;
+            args.put("node", node, found.to_bits())
+        })
+    }
+}
+
+/// Lists the output that feeds each input of a node, with node 0 where none does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_sources(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    list: *mut graflow_port,
+    capacity: usize,
+    count: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            args.put_list(
+                graph.sources(Node::from_bits(node))?.map(Into::into),
+                list,
+                capacity,
+                count,
+            )
+        })
+    }
+}
+
+/// Lists the inputs that an output feeds, in the order in which they were connected.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_consumers(
+    graph: *const graflow_graph,
+    output: graflow_port,
+    list: *mut graflow_port,
+    capacity: usize,
+    count: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            args.put_list(graph.consumers(output.output())?.map(Into::into), list, capacity, count)
+        })
+    }
+}
+
+/// Lists the nodes that feed a node, each once, in port order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_parents(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    list: *mut graflow_node,
+    capacity: usize,
+    count: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            args.put_list(
+                graph.parents(Node::from_bits(node))?.map(Node::to_bits),
+                list,
+                capacity,
+                count,
+            )
+        })
+    }
+}
+
+/// Lists the nodes that a node feeds, each once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_children(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    list: *mut graflow_node,
+    capacity: usize,
+    count: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            args.put_list(
+                graph.children(Node::from_bits(node))?.map(Node::to_bits),
+                list,
+                capacity,
+                count,
+            )
+        })
+    }
+}
+
+/// Lists the views that a node is in.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_views_of(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    list: *mut graflow_view,
+    capacity: usize,
+    count: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            args.put_list(
+                graph.views_of(Node::from_bits(node))?.map(View::to_bits),
+                list,
+                capacity,
+                count,
+            )
+        })
+    }
+}

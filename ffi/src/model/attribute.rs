@@ -1,0 +1,82 @@
+//! The settings of an operator.
+
+use crate::args::Args;
+use core::ffi::{c_char, c_void};
+use graflow_core::program::Attr;
+use graflow_core::{Error, Result};
+
+/// `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
+pub const GRAFLOW_ATTRIBUTE_INT: u32 = 0;
+/// `real` holds a float.
+pub const GRAFLOW_ATTRIBUTE_FLOAT: u32 = 1;
+/// `items` is the name of a choice, ending in a zero byte.
+pub const GRAFLOW_ATTRIBUTE_TEXT: u32 = 2;
+/// `items` is `count` int32_t values.
+pub const GRAFLOW_ATTRIBUTE_INTS: u32 = 3;
+/// `items` is `count` floats.
+pub const GRAFLOW_ATTRIBUTE_FLOATS: u32 = 4;
+/// `items` is `count` graflow_axis values.
+pub const GRAFLOW_ATTRIBUTE_AXES: u32 = 5;
+
+/// The most attributes that one call of this API takes.
+pub const GRAFLOW_MAX_ATTRIBUTES: usize = 16;
+
+/// One setting of an operator. Only the fields that `kind` names are read.
+#[repr(C)]
+pub struct graflow_attribute {
+    /// Its name.
+    pub name: *const c_char,
+    /// One of the `GRAFLOW_ATTRIBUTE_*` codes.
+    pub kind: u32,
+    /// An integer.
+    pub integer: i32,
+    /// A float.
+    pub real: f32,
+    /// Text or a list.
+    pub items: *const c_void,
+    /// The length of a list.
+    pub count: usize,
+}
+
+pub(crate) type Attributes<'a> = heapless::Vec<(&'a str, Attr<'a>), GRAFLOW_MAX_ATTRIBUTES>;
+
+impl Args {
+    pub(crate) unsafe fn attributes<'a>(
+        &mut self,
+        at: *const graflow_attribute,
+        count: usize,
+    ) -> Result<Attributes<'a>> {
+        unsafe { self.converted("attributes", at, count, |attribute| read(attribute)) }
+    }
+
+    /// At most `N` items, each through `convert`.
+    pub(crate) unsafe fn converted<S, T, const N: usize>(
+        &mut self,
+        what: &'static str,
+        at: *const S,
+        count: usize,
+        convert: impl Fn(&S) -> Result<T>,
+    ) -> Result<heapless::Vec<T, N>> {
+        let mut items = heapless::Vec::new();
+        for item in unsafe { self.slice(what, at, count) }? {
+            items.push(convert(item)?).map_err(|_| Error::capacity(what, count, N))?;
+        }
+        Ok(items)
+    }
+}
+
+unsafe fn read<'a>(attribute: &graflow_attribute) -> Result<(&'a str, Attr<'a>)> {
+    let (args, &graflow_attribute { items, count, .. }) = (&mut Args::default(), attribute);
+    unsafe {
+        let value = match attribute.kind {
+            GRAFLOW_ATTRIBUTE_INT => Attr::Int(attribute.integer),
+            GRAFLOW_ATTRIBUTE_FLOAT => Attr::Float(attribute.real),
+            GRAFLOW_ATTRIBUTE_TEXT => Attr::Text(args.text("items", items.cast())?),
+            GRAFLOW_ATTRIBUTE_INTS => Attr::Ints(args.slice("items", items.cast(), count)?),
+            GRAFLOW_ATTRIBUTE_FLOATS => Attr::Floats(args.slice("items", items.cast(), count)?),
+            GRAFLOW_ATTRIBUTE_AXES => Attr::Axes(args.slice("items", items.cast(), count)?),
+            _ => return Err(Error::unsupported("kind of attribute")),
+        };
+        Ok((args.text("name of an attribute", attribute.name)?, value))
+    }
+}

@@ -1,0 +1,65 @@
+//! Names and the types of tensors.
+
+use crate::tensor::{GRAFLOW_MAX_RANK, graflow_dtype};
+use core::ffi::c_char;
+use graflow_core::memory::DType;
+use graflow_core::model::{Axis, Type};
+use graflow_core::{Error, Result};
+
+/// UTF-8 that someone else owns, with no zero byte at its end. Print it with `%.*s`.
+#[repr(C)]
+pub struct graflow_name {
+    /// The first byte.
+    pub text: *const c_char,
+    /// How many bytes there are.
+    pub bytes: usize,
+}
+
+impl From<&str> for graflow_name {
+    fn from(name: &str) -> Self {
+        Self { text: name.as_ptr().cast(), bytes: name.len() }
+    }
+}
+
+/// A constant length, or `GRAFLOW_AXIS_DIM` plus the position of a dim.
+pub type graflow_axis = u32;
+
+/// Set in a `graflow_axis` that is a dim.
+pub const GRAFLOW_AXIS_DIM: graflow_axis = 0x8000_0000;
+const _: () = assert!(bytemuck::must_cast::<_, u32>(Axis::dim(0)) == GRAFLOW_AXIS_DIM);
+
+/// What is known of a tensor before it has values.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct graflow_type {
+    /// The type of the elements.
+    pub dtype: graflow_dtype,
+    /// How many entries of `axes` count.
+    pub rank: u32,
+    /// Outermost first.
+    pub axes: [graflow_axis; GRAFLOW_MAX_RANK],
+}
+
+impl graflow_type {
+    pub(crate) fn get(&self) -> Result<Type> {
+        let rank = Error::out_of_range("rank", self.rank, GRAFLOW_MAX_RANK + 1);
+        let axes = self.axes.get(..self.rank as usize).ok_or(rank)?;
+        Type::new(DType::from_code(self.dtype)?, bytemuck::must_cast_slice(axes))
+    }
+}
+
+impl From<Type> for graflow_type {
+    fn from(ty: Type) -> Self {
+        let axis = |at: usize| ty.shape.get(at).map_or(0, |&axis| bytemuck::must_cast(axis));
+        let (dtype, rank) = (ty.dtype as graflow_dtype, ty.shape.len() as u32);
+        Self { dtype, rank, axes: core::array::from_fn(axis) }
+    }
+}
+
+impl crate::args::Args {
+    /// Writes one result.
+    pub(crate) unsafe fn put<T>(&mut self, what: &'static str, at: *mut T, value: T) -> Result {
+        unsafe { self.out(what, at) }?.write(value);
+        Ok(())
+    }
+}
