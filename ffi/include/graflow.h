@@ -87,6 +87,77 @@
 #define GRAFLOW_ADJACENCY_ROWS_BYTES 256
 
 /**
+ * The outputs.
+ */
+#define GRAFLOW_PASS_FORWARD 0
+
+/**
+ * Gradients. The model takes one more input for each float output, its gradient, and gives the
+ * gradient of each float input and each weight, under that tensor's name.
+ */
+#define GRAFLOW_PASS_BACKWARD 1
+
+/**
+ * The outputs, and then a step of gradient descent on every weight.
+ */
+#define GRAFLOW_PASS_TRAIN 2
+
+/**
+ * As the number of an input, the node's first free data input.
+ */
+#define GRAFLOW_FIRST_FREE 4294967295
+
+/**
+ * `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
+ */
+#define GRAFLOW_ATTRIBUTE_INT 0
+
+/**
+ * `real` holds a float.
+ */
+#define GRAFLOW_ATTRIBUTE_FLOAT 1
+
+/**
+ * `items` is the name of a choice, ending in a zero byte.
+ */
+#define GRAFLOW_ATTRIBUTE_TEXT 2
+
+/**
+ * `items` is `count` int32_t values.
+ */
+#define GRAFLOW_ATTRIBUTE_INTS 3
+
+/**
+ * `items` is `count` floats.
+ */
+#define GRAFLOW_ATTRIBUTE_FLOATS 4
+
+/**
+ * `items` is `count` graflow_axis values.
+ */
+#define GRAFLOW_ATTRIBUTE_AXES 5
+
+/**
+ * The most attributes that one call of this API takes.
+ */
+#define GRAFLOW_MAX_ATTRIBUTES 16
+
+/**
+ * The memory that `graflow_operator_define` needs.
+ */
+#define GRAFLOW_OPERATOR_BYTES 1792
+
+/**
+ * The memory that `graflow_model_open` needs.
+ */
+#define GRAFLOW_MODEL_BYTES 208
+
+/**
+ * The memory that `graflow_session_start` needs for the handle.
+ */
+#define GRAFLOW_SESSION_BYTES 320
+
+/**
  * The size of a `graflow_error`'s message.
  */
 #define GRAFLOW_MESSAGE_BYTES 232
@@ -154,6 +225,21 @@
  */
 typedef struct graflow_adjacency_rows graflow_adjacency_rows;
 
+/**
+ * An editable graph in the caller's memory. It copies names, attributes and constants, and
+ * borrows operators. Threads may share it while none changes, schedules or compiles it.
+ *
+ * An edit that fails changes nothing. Calls that give a list write its whole length to `count`,
+ * and fail with `GRAFLOW_ERROR_CAPACITY` if it exceeds `capacity`, unless the list is NULL.
+ */
+typedef struct graflow_graph graflow_graph;
+
+/**
+ * One node whose outputs are being worked out, valid until the operator's `infer` returns. As
+ * with a `graflow_step`, return the status of a call that fails.
+ */
+typedef struct graflow_infer graflow_infer;
+
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Owns what was read from files. Views into it last until it is read into again or freed.
@@ -163,6 +249,30 @@ typedef struct graflow_adjacency_rows graflow_adjacency_rows;
  */
 typedef struct graflow_loaded graflow_loaded;
 #endif
+
+/**
+ * A checked model image, which it borrows. Threads may share it.
+ */
+typedef struct graflow_model graflow_model;
+
+/**
+ * The compile-time half of an operator, for graphs. Each built-in one is exported as
+ * `graflow_op_NAME`; declare it as `extern const graflow_operator graflow_op_linear;`, with C
+ * linkage. `graflow operators` lists their ports and attributes. Threads may share it.
+ */
+typedef struct graflow_operator graflow_operator;
+
+/**
+ * A model with an arena to run in. It borrows the image, the table of kernels and the arena, but
+ * not the model's handle. One thread uses it at a time.
+ */
+typedef struct graflow_session graflow_session;
+
+/**
+ * One step of a run, valid until the kernel's `forward` returns. The calls on it take no
+ * `graflow_error`: return their status, and the run reports the cause.
+ */
+typedef struct graflow_step graflow_step;
 
 /**
  * A retrieval tree. Nodes are numbered breadth first from the root, which is 0. Layers count from
@@ -519,6 +629,362 @@ typedef struct graflow_reader {
 } graflow_reader;
 
 /**
+ * The most that a graph holds at one time.
+ */
+typedef struct graflow_graph_capacity {
+  /**
+   * Nodes, including inputs, constants and outputs.
+   */
+  size_t nodes;
+  /**
+   * Input and output ports of all nodes together.
+   */
+  size_t ports;
+  /**
+   * Views.
+   */
+  size_t views;
+  /**
+   * Dims.
+   */
+  size_t dims;
+  /**
+   * Bytes of names, attributes and constants, and 36 more for each node that computes.
+   */
+  size_t data_bytes;
+} graflow_graph_capacity;
+
+/**
+ * An ordered set of nodes. 0 is none.
+ */
+typedef uint64_t graflow_view;
+
+/**
+ * A node. 0 is none. Once the node is removed, its handle gives `GRAFLOW_ERROR_STALE`.
+ */
+typedef uint64_t graflow_node;
+
+/**
+ * A constant length, or `GRAFLOW_AXIS_DIM` plus the position of a dim.
+ */
+typedef uint32_t graflow_axis;
+
+/**
+ * What is known of a tensor before it has values.
+ */
+typedef struct graflow_type {
+  /**
+   * The type of the elements.
+   */
+  graflow_dtype dtype;
+  /**
+   * How many entries of `axes` count.
+   */
+  uint32_t rank;
+  /**
+   * Outermost first.
+   */
+  graflow_axis axes[GRAFLOW_MAX_RANK];
+} graflow_type;
+
+/**
+ * An input or an output of a node. Data inputs are numbered before parameter inputs.
+ */
+typedef struct graflow_port {
+  /**
+   * The node, or 0 for no port.
+   */
+  graflow_node node;
+  /**
+   * Counted from 0.
+   */
+  size_t port;
+} graflow_port;
+
+/**
+ * What to compile, and how much room the compiler has. With all but the first two fields zero, it
+ * is the forward pass of the whole graph.
+ */
+typedef struct graflow_compile_options {
+  /**
+   * Room for this many tensors, those made by fusing and differentiating included.
+   */
+  size_t values;
+  /**
+   * Room for all constants, each rounded up to 64 bytes, with their folded and packed forms.
+   */
+  size_t constant_bytes;
+  /**
+   * Unless 0, only this view.
+   */
+  graflow_view view;
+  /**
+   * Unless 0, only this node.
+   */
+  graflow_node node;
+  /**
+   * The type of each of up to 16 ports that are fed from outside, or are required and free.
+   * They become inputs of the model, in the order of the schedule.
+   */
+  const struct graflow_type *open;
+  /**
+   * How many there are.
+   */
+  size_t open_count;
+  /**
+   * One of the `GRAFLOW_PASS_*` codes.
+   */
+  uint32_t pass;
+  /**
+   * For training, the number to make smaller.
+   */
+  struct graflow_port loss;
+  /**
+   * For training, the rate.
+   */
+  struct graflow_port rate;
+} graflow_compile_options;
+
+/**
+ * One setting of an operator. Only the fields that `kind` names are read.
+ */
+typedef struct graflow_attribute {
+  /**
+   * Its name.
+   */
+  const char *name;
+  /**
+   * One of the `GRAFLOW_ATTRIBUTE_*` codes.
+   */
+  uint32_t kind;
+  /**
+   * An integer.
+   */
+  int32_t integer;
+  /**
+   * A float.
+   */
+  float real;
+  /**
+   * Text or a list.
+   */
+  const void *items;
+  /**
+   * The length of a list.
+   */
+  size_t count;
+} graflow_attribute;
+
+/**
+ * UTF-8 that someone else owns, with no zero byte at its end. Print it with `%.*s`.
+ */
+typedef struct graflow_name {
+  /**
+   * The first byte.
+   */
+  const char *text;
+  /**
+   * How many bytes there are.
+   */
+  size_t bytes;
+} graflow_name;
+
+/**
+ * A node's name and ports. The names are valid until the graph next changes.
+ */
+typedef struct graflow_node_info {
+  /**
+   * Its name.
+   */
+  struct graflow_name name;
+  /**
+   * The name of its operator, or nothing.
+   */
+  struct graflow_name op;
+  /**
+   * Inputs that carry activations.
+   */
+  size_t data_inputs;
+  /**
+   * Inputs that carry weights.
+   */
+  size_t parameter_inputs;
+  /**
+   * Outputs.
+   */
+  size_t outputs;
+  /**
+   * Data inputs with no edge.
+   */
+  size_t free_data_inputs;
+  /**
+   * Inputs of either kind with an edge.
+   */
+  size_t connected_inputs;
+  /**
+   * Outputs with at least one edge.
+   */
+  size_t connected_outputs;
+  /**
+   * Whether every input has an edge.
+   */
+  bool valid;
+} graflow_node_info;
+
+/**
+ * The run-time half of an operator. A session is given a table of these, so firmware links only
+ * those that it lists. Each built-in one is exported as `graflow_kernel_NAME`; declare it as
+ * `extern const graflow_kernel graflow_kernel_linear;`, with C linkage.
+ */
+typedef struct graflow_kernel {
+  /**
+   * The name by which images refer to it.
+   */
+  const char *name;
+  /**
+   * Computes one step through the `graflow_step_*` calls. Any status but `GRAFLOW_OK` ends the run.
+   */
+  graflow_status (*forward)(void *context, struct graflow_step *step);
+  /**
+   * Passed to `forward`.
+   */
+  void *context;
+} graflow_kernel;
+
+/**
+ * An operator of the caller's own.
+ */
+typedef struct graflow_operator_definition {
+  /**
+   * Its name, and what it computes. The same outputs must follow from the same inputs.
+   */
+  const struct graflow_kernel *kernel;
+  /**
+   * Declares a node's outputs, dims and scratch through the `graflow_infer_*` calls. It is
+   * given the kernel's context.
+   */
+  graflow_status (*infer)(void *context, struct graflow_infer *node);
+  /**
+   * The names of up to 16 inputs, all required.
+   */
+  const char *const *inputs;
+  /**
+   * How many there are.
+   */
+  size_t input_count;
+  /**
+   * How many of them, at the end, take weights.
+   */
+  size_t parameter_count;
+  /**
+   * The names of up to 8 outputs.
+   */
+  const char *const *outputs;
+  /**
+   * How many there are.
+   */
+  size_t output_count;
+  /**
+   * Its integer and float attributes, with their defaults.
+   */
+  const struct graflow_attribute *attributes;
+  /**
+   * How many there are.
+   */
+  size_t attribute_count;
+  /**
+   * NULL, or an operator that takes this one's inputs and then the gradient of its first
+   * output, and gives the gradient of each input. Its attributes are set from those here.
+   */
+  const struct graflow_operator *gradient;
+} graflow_operator_definition;
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * The capacity of one dim.
+ */
+typedef struct graflow_dim_capacity {
+  /**
+   * The dim's name.
+   */
+  const char *dim;
+  /**
+   * The most that it can be.
+   */
+  size_t capacity;
+} graflow_dim_capacity;
+#endif
+
+/**
+ * What an image holds.
+ */
+typedef struct graflow_model_info {
+  /**
+   * The image.
+   */
+  const void *image;
+  /**
+   * Its size.
+   */
+  size_t image_bytes;
+  /**
+   * What the arena for one worker would be if tensors left no gaps.
+   */
+  size_t lower_bound_bytes;
+  /**
+   * The number of inputs.
+   */
+  size_t inputs;
+  /**
+   * The number of outputs.
+   */
+  size_t outputs;
+  /**
+   * The number of tensors that last from run to run, such as weights being trained.
+   */
+  size_t states;
+  /**
+   * The number of dims, derived ones included.
+   */
+  size_t dims;
+  /**
+   * The number of steps.
+   */
+  size_t steps;
+  /**
+   * The number of different kernels.
+   */
+  size_t kernels;
+} graflow_model_info;
+
+/**
+ * One of the `GRAFLOW_PART_*` lists of a model.
+ */
+typedef uint32_t graflow_part_kind;
+
+/**
+ * One entry of a model's lists. Its names point into the image. What does not apply is zero.
+ */
+typedef struct graflow_part {
+  /**
+   * Its name.
+   */
+  struct graflow_name name;
+  /**
+   * The type of an input, an output or a state.
+   */
+  struct graflow_type tensor;
+  /**
+   * The capacity of a dim.
+   */
+  size_t capacity;
+  /**
+   * The kernel of a step.
+   */
+  struct graflow_name kernel;
+} graflow_part;
+
+/**
  * A tree's sizes and columns. Each column has an entry for each node, or is NULL if the tree has
  * none, and lasts as long as the tree's memory.
  */
@@ -731,6 +1197,41 @@ typedef struct graflow_tree_hit {
    */
   float score;
 } graflow_tree_hit;
+
+/**
+ * The inputs.
+ */
+#define GRAFLOW_PART_INPUT 0
+
+/**
+ * The outputs.
+ */
+#define GRAFLOW_PART_OUTPUT 1
+
+/**
+ * The states.
+ */
+#define GRAFLOW_PART_STATE 2
+
+/**
+ * The dims.
+ */
+#define GRAFLOW_PART_DIM 3
+
+/**
+ * The steps.
+ */
+#define GRAFLOW_PART_STEP 4
+
+/**
+ * The kernels.
+ */
+#define GRAFLOW_PART_KERNEL 5
+
+/**
+ * Set in a `graflow_axis` that is a dim.
+ */
+#define GRAFLOW_AXIS_DIM 2147483648
 
 /**
  * Success.
@@ -1208,6 +1709,566 @@ graflow_status graflow_adjacency_rows_next(struct graflow_adjacency_rows *rows,
                                            void *anchors,
                                            int32_t *neighbours,
                                            struct graflow_error *error);
+
+/**
+ * The memory that `graflow_graph_init` needs.
+ */
+size_t graflow_graph_bytes(struct graflow_graph_capacity capacity);
+
+/**
+ * Makes an empty graph in `memory`.
+ */
+graflow_status graflow_graph_init(void *memory,
+                                  size_t memory_bytes,
+                                  struct graflow_graph_capacity capacity,
+                                  struct graflow_graph **graph,
+                                  struct graflow_error *error);
+
+/**
+ * The workspace for the `values` and `constant_bytes` of a `graflow_compile_options`.
+ */
+size_t graflow_compile_bytes(size_t values, size_t constant_bytes);
+
+/**
+ * Infers the type of each of `count` outputs. A dim that a node makes is numbered after the graph's.
+ */
+graflow_status graflow_graph_infer(struct graflow_graph *graph,
+                                   const struct graflow_compile_options *options,
+                                   void *workspace,
+                                   size_t workspace_bytes,
+                                   const struct graflow_port *outputs,
+                                   size_t count,
+                                   struct graflow_type *types,
+                                   struct graflow_error *error);
+
+/**
+ * Compiles a graph to an image, for `graflow_model_open`, and gives its size. If `image` is too
+ * small, the error says how much is needed. The workspace is free again on return.
+ */
+graflow_status graflow_graph_compile(struct graflow_graph *graph,
+                                     const struct graflow_compile_options *options,
+                                     void *workspace,
+                                     size_t workspace_bytes,
+                                     void *image,
+                                     size_t image_capacity_bytes,
+                                     size_t *image_bytes,
+                                     struct graflow_error *error);
+
+/**
+ * Adds an edge, last among those of `from`, in the place of any that `to` has. One that would
+ * close a cycle is refused. `to.port` may be `GRAFLOW_FIRST_FREE`.
+ */
+graflow_status graflow_graph_connect(struct graflow_graph *graph,
+                                     struct graflow_port from,
+                                     struct graflow_port to,
+                                     struct graflow_error *error);
+
+/**
+ * Connects to an input node of a view. If `to.node` is 0, the view must have exactly one.
+ */
+graflow_status graflow_graph_connect_view(struct graflow_graph *graph,
+                                          struct graflow_port from,
+                                          graflow_view view,
+                                          struct graflow_port to,
+                                          struct graflow_error *error);
+
+/**
+ * Connects one argument to each of up to 32 data inputs of `node`, which must all be free. An
+ * argument whose node is 0 leaves its port so.
+ */
+graflow_status graflow_graph_call(struct graflow_graph *graph,
+                                  graflow_node node,
+                                  const struct graflow_port *arguments,
+                                  size_t argument_count,
+                                  struct graflow_error *error);
+
+/**
+ * Cuts the edge of an input, and gives the output that fed it, or node 0.
+ */
+graflow_status graflow_graph_disconnect(struct graflow_graph *graph,
+                                        struct graflow_port input,
+                                        struct graflow_port *source,
+                                        struct graflow_error *error);
+
+/**
+ * Cuts the oldest edge from `from` to `child`, and gives the input that it fed, or node 0.
+ */
+graflow_status graflow_graph_disconnect_child(struct graflow_graph *graph,
+                                              struct graflow_port from,
+                                              graflow_node child,
+                                              struct graflow_port *input,
+                                              struct graflow_error *error);
+
+/**
+ * Cuts a node's data inputs and outputs, and takes it out of every view. With `parameters` its
+ * parameter inputs are cut too; without, their parents leave the views with it.
+ */
+graflow_status graflow_graph_reset(struct graflow_graph *graph,
+                                   graflow_node node,
+                                   bool parameters,
+                                   struct graflow_error *error);
+
+/**
+ * Adds a node that has ports but no operator. Names may repeat or be empty.
+ */
+graflow_status graflow_graph_add_node(struct graflow_graph *graph,
+                                      const char *name,
+                                      size_t data_inputs,
+                                      size_t parameter_inputs,
+                                      size_t outputs,
+                                      graflow_node *node,
+                                      struct graflow_error *error);
+
+/**
+ * Adds an input of the model.
+ */
+graflow_status graflow_graph_add_input(struct graflow_graph *graph,
+                                       const char *name,
+                                       const struct graflow_type *tensor,
+                                       graflow_node *node,
+                                       struct graflow_error *error);
+
+/**
+ * Adds a node that gives a copy of `tensor`. If it is `trainable`, it is a weight and has a gradient.
+ */
+graflow_status graflow_graph_add_constant(struct graflow_graph *graph,
+                                          const char *name,
+                                          const struct graflow_tensor *tensor,
+                                          bool trainable,
+                                          graflow_node *node,
+                                          struct graflow_error *error);
+
+/**
+ * Adds a node with the ports of `op`, and connects up to 32 `arguments` to the first of them. An
+ * argument whose node is 0 leaves its port free.
+ */
+graflow_status graflow_graph_add_operator(struct graflow_graph *graph,
+                                          const char *name,
+                                          const struct graflow_operator *op,
+                                          const struct graflow_port *arguments,
+                                          size_t argument_count,
+                                          const struct graflow_attribute *attributes,
+                                          size_t attribute_count,
+                                          graflow_node *node,
+                                          struct graflow_error *error);
+
+/**
+ * Makes `from` an output of the model, by adding a node that it feeds.
+ */
+graflow_status graflow_graph_add_output(struct graflow_graph *graph,
+                                        const char *name,
+                                        struct graflow_port from,
+                                        graflow_node *node,
+                                        struct graflow_error *error);
+
+/**
+ * Declares a length that each run takes from the shapes of its inputs.
+ */
+graflow_status graflow_graph_add_dim(struct graflow_graph *graph,
+                                     const char *name,
+                                     size_t capacity,
+                                     graflow_axis *axis,
+                                     struct graflow_error *error);
+
+/**
+ * Feeds `input` from a new constant, which joins all the views of that input's node.
+ */
+graflow_status graflow_graph_set_constant(struct graflow_graph *graph,
+                                          struct graflow_port input,
+                                          const struct graflow_tensor *tensor,
+                                          graflow_node *node,
+                                          struct graflow_error *error);
+
+/**
+ * Gives an operator's node these attributes, and the defaults for all others.
+ */
+graflow_status graflow_graph_set_attributes(struct graflow_graph *graph,
+                                            graflow_node node,
+                                            const struct graflow_attribute *attributes,
+                                            size_t attribute_count,
+                                            struct graflow_error *error);
+
+/**
+ * Changes a node's name.
+ */
+graflow_status graflow_graph_rename(struct graflow_graph *graph,
+                                    graflow_node node,
+                                    const char *name,
+                                    struct graflow_error *error);
+
+/**
+ * Cuts all of a node's edges, takes it out of every view and frees its room.
+ */
+graflow_status graflow_graph_remove_node(struct graflow_graph *graph,
+                                         graflow_node node,
+                                         struct graflow_error *error);
+
+/**
+ * Removes `old_nodes` and wires `new_nodes` in their place, in every view too. Ports pair up by
+ * position, and no new nodes means a bypass: see docs/graph.md.
+ */
+graflow_status graflow_graph_replace(struct graflow_graph *graph,
+                                     const graflow_node *old_nodes,
+                                     size_t old_count,
+                                     const graflow_node *new_nodes,
+                                     size_t new_count,
+                                     struct graflow_error *error);
+
+/**
+ * Describes a node.
+ */
+graflow_status graflow_graph_describe(const struct graflow_graph *graph,
+                                      graflow_node node,
+                                      struct graflow_node_info *info,
+                                      struct graflow_error *error);
+
+/**
+ * Finds the first node with this name.
+ */
+graflow_status graflow_graph_find(const struct graflow_graph *graph,
+                                  const char *name,
+                                  graflow_node *node,
+                                  struct graflow_error *error);
+
+/**
+ * Lists the output that feeds each input of a node, with node 0 where none does.
+ */
+graflow_status graflow_graph_sources(const struct graflow_graph *graph,
+                                     graflow_node node,
+                                     struct graflow_port *list,
+                                     size_t capacity,
+                                     size_t *count,
+                                     struct graflow_error *error);
+
+/**
+ * Lists the inputs that an output feeds, in the order in which they were connected.
+ */
+graflow_status graflow_graph_consumers(const struct graflow_graph *graph,
+                                       struct graflow_port output,
+                                       struct graflow_port *list,
+                                       size_t capacity,
+                                       size_t *count,
+                                       struct graflow_error *error);
+
+/**
+ * Lists the nodes that feed a node, each once, in port order.
+ */
+graflow_status graflow_graph_parents(const struct graflow_graph *graph,
+                                     graflow_node node,
+                                     graflow_node *list,
+                                     size_t capacity,
+                                     size_t *count,
+                                     struct graflow_error *error);
+
+/**
+ * Lists the nodes that a node feeds, each once.
+ */
+graflow_status graflow_graph_children(const struct graflow_graph *graph,
+                                      graflow_node node,
+                                      graflow_node *list,
+                                      size_t capacity,
+                                      size_t *count,
+                                      struct graflow_error *error);
+
+/**
+ * Lists the views that a node is in.
+ */
+graflow_status graflow_graph_views_of(const struct graflow_graph *graph,
+                                      graflow_node node,
+                                      graflow_view *list,
+                                      size_t capacity,
+                                      size_t *count,
+                                      struct graflow_error *error);
+
+/**
+ * Adds an empty view.
+ */
+graflow_status graflow_graph_add_view(struct graflow_graph *graph,
+                                      graflow_view *view,
+                                      struct graflow_error *error);
+
+/**
+ * Frees a view. Its nodes stay in the graph.
+ */
+graflow_status graflow_graph_remove_view(struct graflow_graph *graph,
+                                         graflow_view view,
+                                         struct graflow_error *error);
+
+/**
+ * Puts a node last in a view. With `parameters`, the parents on its parameter inputs follow it.
+ */
+graflow_status graflow_graph_view_add(struct graflow_graph *graph,
+                                      graflow_view view,
+                                      graflow_node node,
+                                      bool parameters,
+                                      struct graflow_error *error);
+
+/**
+ * Takes a node out of a view and keeps its edges. With `parameters`, the parents on its parameter
+ * inputs leave too, unless they feed another member.
+ */
+graflow_status graflow_graph_view_remove(struct graflow_graph *graph,
+                                         graflow_view view,
+                                         graflow_node node,
+                                         bool parameters,
+                                         struct graflow_error *error);
+
+/**
+ * Lists the members of a view in the order in which they joined, or for view 0 all nodes.
+ */
+graflow_status graflow_graph_nodes(const struct graflow_graph *graph,
+                                   graflow_view view,
+                                   graflow_node *list,
+                                   size_t capacity,
+                                   size_t *count,
+                                   struct graflow_error *error);
+
+/**
+ * Lists the inputs of members that no member feeds. Their nodes are the view's input nodes.
+ */
+graflow_status graflow_graph_view_inputs(const struct graflow_graph *graph,
+                                         graflow_view view,
+                                         struct graflow_port *list,
+                                         size_t capacity,
+                                         size_t *count,
+                                         struct graflow_error *error);
+
+/**
+ * Lists the outputs of members that feed nothing, or something outside the view.
+ */
+graflow_status graflow_graph_view_outputs(const struct graflow_graph *graph,
+                                          graflow_view view,
+                                          struct graflow_port *list,
+                                          size_t capacity,
+                                          size_t *count,
+                                          struct graflow_error *error);
+
+/**
+ * Lists the nodes of a view, or for view 0 all nodes, each after its parents.
+ */
+graflow_status graflow_graph_schedule(struct graflow_graph *graph,
+                                      graflow_view view,
+                                      graflow_node *list,
+                                      size_t capacity,
+                                      size_t *count,
+                                      struct graflow_error *error);
+
+/**
+ * Makes an operator in `memory`. It borrows the kernel, the gradient and all the names.
+ */
+graflow_status graflow_operator_define(void *memory,
+                                       size_t memory_bytes,
+                                       const struct graflow_operator_definition *definition,
+                                       const struct graflow_operator **op,
+                                       struct graflow_error *error);
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads an image, or compiles any other model file with these capacities. A description may name
+ * the caller's own `operators`. Free the result with `graflow_model_free`.
+ */
+graflow_status graflow_model_load(const char *path,
+                                  const struct graflow_dim_capacity *capacities,
+                                  size_t capacity_count,
+                                  const struct graflow_operator *const *operators,
+                                  size_t operator_count,
+                                  struct graflow_model **model,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees a model from `graflow_model_load`, after the last use of its sessions. NULL is ignored.
+ */
+void graflow_model_free(struct graflow_model *model);
+#endif
+
+/**
+ * Checks an image, whose address must be a multiple of 8, and makes a handle in `memory`.
+ */
+graflow_status graflow_model_open(void *memory,
+                                  size_t memory_bytes,
+                                  const void *image,
+                                  size_t image_bytes,
+                                  const struct graflow_model **model,
+                                  struct graflow_error *error);
+
+/**
+ * The exact size of the arena for `workers` workers, or 0 if `model` is NULL.
+ */
+size_t graflow_model_arena_bytes(const struct graflow_model *model, size_t workers);
+
+/**
+ * Describes a model.
+ */
+graflow_status graflow_model_describe(const struct graflow_model *model,
+                                      struct graflow_model_info *info,
+                                      struct graflow_error *error);
+
+/**
+ * Gives the entry at `index` of one of a model's lists.
+ */
+graflow_status graflow_model_part(const struct graflow_model *model,
+                                  graflow_part_kind kind,
+                                  size_t index,
+                                  struct graflow_part *entry,
+                                  struct graflow_error *error);
+
+/**
+ * Finds the first entry with this name in one of a model's lists.
+ */
+graflow_status graflow_model_find(const struct graflow_model *model,
+                                  graflow_part_kind kind,
+                                  const char *name,
+                                  size_t *index,
+                                  struct graflow_error *error);
+
+/**
+ * The type of an input.
+ */
+graflow_status graflow_infer_input(struct graflow_infer *node,
+                                   size_t port,
+                                   struct graflow_type *tensor);
+
+/**
+ * The most that an axis can be.
+ */
+graflow_status graflow_infer_capacity(struct graflow_infer *node,
+                                      graflow_axis axis,
+                                      size_t *capacity);
+
+/**
+ * Makes a dim, named `node.label`, that the kernel sets. `bound` is enough for any input.
+ */
+graflow_status graflow_infer_dim(struct graflow_infer *node,
+                                 const char *label,
+                                 size_t bound,
+                                 graflow_axis *axis);
+
+/**
+ * Declares the next output.
+ */
+graflow_status graflow_infer_output(struct graflow_infer *node, const struct graflow_type *tensor);
+
+/**
+ * Asks for scratch that is enough with every dim at capacity.
+ */
+graflow_status graflow_infer_scratch(struct graflow_infer *node, size_t bytes);
+
+/**
+ * An integer attribute, by its position in the operator's definition.
+ */
+graflow_status graflow_infer_int(struct graflow_infer *node, size_t index, int32_t *value);
+
+/**
+ * The table of every built-in kernel, and its length in `count`. Calling this links them all.
+ */
+const struct graflow_kernel *const *graflow_builtin_kernels(size_t *count);
+
+/**
+ * Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states
+ * their first values. `kernels` holds at least the model's; of two with one name the first is used.
+ */
+graflow_status graflow_session_start(void *memory,
+                                     size_t memory_bytes,
+                                     const struct graflow_model *model,
+                                     const struct graflow_kernel *const *kernels,
+                                     size_t kernel_count,
+                                     void *arena,
+                                     size_t arena_bytes,
+                                     struct graflow_session **session,
+                                     struct graflow_error *error);
+
+/**
+ * Runs one frame. The inputs, in the model's order and dtypes, are read where they are, and their
+ * shapes set the dims. After a failure there are no outputs, and the states are as they were.
+ * Steps that need scratch for each worker use as many workers as the arena was sized for.
+ */
+graflow_status graflow_session_run(struct graflow_session *session,
+                                   const struct graflow_pool *pool,
+                                   const struct graflow_tensor *inputs,
+                                   size_t input_count,
+                                   struct graflow_error *error);
+
+/**
+ * As `graflow_session_run`, calling `after_step` with the number of each step as it ends.
+ */
+graflow_status graflow_session_profile(struct graflow_session *session,
+                                       const struct graflow_pool *pool,
+                                       const struct graflow_tensor *inputs,
+                                       size_t input_count,
+                                       void (*after_step)(void *context, size_t step),
+                                       void *context,
+                                       struct graflow_error *error);
+
+/**
+ * An output of the last run. It points into the arena and is valid until the next run.
+ */
+graflow_status graflow_session_output(const struct graflow_session *session,
+                                      size_t index,
+                                      struct graflow_tensor *tensor,
+                                      struct graflow_error *error);
+
+/**
+ * The current value of a state, such as a weight being trained. It points into the arena.
+ */
+graflow_status graflow_session_state(const struct graflow_session *session,
+                                     size_t index,
+                                     struct graflow_tensor *tensor,
+                                     struct graflow_error *error);
+
+/**
+ * Overwrites a state with a tensor of the same dtype and shape.
+ */
+graflow_status graflow_session_set_state(struct graflow_session *session,
+                                         size_t index,
+                                         const struct graflow_tensor *tensor,
+                                         struct graflow_error *error);
+
+/**
+ * A dim's length in the last run, and its greatest in any run that succeeded.
+ */
+graflow_status graflow_session_dim(const struct graflow_session *session,
+                                   size_t dim,
+                                   size_t *length,
+                                   size_t *peak,
+                                   struct graflow_error *error);
+
+/**
+ * An input at its length in this frame. One that the caller of the run owns is as aligned as the
+ * caller made it.
+ */
+graflow_status graflow_step_input(struct graflow_step *step,
+                                  size_t port,
+                                  struct graflow_tensor *tensor);
+
+/**
+ * Takes an output, once: `count` elements that hold anything now. Set the step's dims first.
+ */
+graflow_status graflow_step_output(struct graflow_step *step,
+                                   size_t port,
+                                   void **data,
+                                   size_t *count);
+
+/**
+ * Takes the scratch, once: `bytes` bytes, at least what `graflow_infer_scratch` asked for.
+ */
+graflow_status graflow_step_scratch(struct graflow_step *step, void **data, size_t *bytes);
+
+/**
+ * Sets the length of the `own`-th dim that the operator made with `graflow_infer_dim`.
+ */
+graflow_status graflow_step_set_dim(struct graflow_step *step, size_t own, size_t length);
+
+/**
+ * An integer attribute, by its position in the operator's definition.
+ */
+graflow_status graflow_step_int(struct graflow_step *step, size_t index, int32_t *value);
+
+/**
+ * A float attribute, by its position in the operator's definition.
+ */
+graflow_status graflow_step_float(struct graflow_step *step, size_t index, float *value);
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**

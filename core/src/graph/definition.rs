@@ -2,7 +2,7 @@
 
 use super::edges::given;
 use super::{Block, Graph, Input, Node, Output, Ports, fits, store};
-use crate::error::{Error, Named, Place, Result, ensure, narrow};
+use crate::error::{Error, ErrorKind, Named, Place, Result, ensure, narrow};
 use crate::memory::{Access, DType, MAX_RANK, Shape, Tensor, cast};
 use crate::model::{Attributes, Axis, Type};
 use crate::program::{Attr, AttributeKind, Call, MAX_INPUTS, MAX_OPERATORS, Operator, Value};
@@ -116,13 +116,13 @@ impl<'a> Graph<'a> {
 
     /// Adds a node with the ports of `operator`, and connects `arguments` to the first of them.
     /// A port that repeats does so as often as there are arguments for it.
-    pub fn add_operator(
+    pub fn add_operator<'n>(
         &mut self,
         name: &str,
         operator: &'a dyn Operator,
         arguments: &[Output],
-        attributes: &[(&str, Attr<'_>)],
-    ) -> Result<Node, Named<'a>> {
+        attributes: &[(&'n str, Attr<'_>)],
+    ) -> Result<Node, Named<'n>> {
         let signature = operator.signature();
         let inputs = signature.inputs.len().max(arguments.len());
         let call = encode(operator, inputs, attributes)?;
@@ -134,11 +134,11 @@ impl<'a> Graph<'a> {
     }
 
     /// Gives an operator's node these attributes, and the defaults for all others.
-    pub fn set_attributes(
+    pub fn set_attributes<'n>(
         &mut self,
         node: Node,
-        attributes: &[(&str, Attr<'_>)],
-    ) -> Result<(), Named<'a>> {
+        attributes: &[(&'n str, Attr<'_>)],
+    ) -> Result<(), Named<'n>> {
         let Role::Operator(operator, old) = self.role(node)? else {
             return Err(node.blame(Error::invalid("it has no operator")).into());
         };
@@ -213,22 +213,21 @@ impl<'a> Graph<'a> {
 }
 
 /// Checks attributes against an operator's signature, in a call that has stand-ins for inputs.
-fn encode<'a>(
+fn encode<'a, 'n>(
     operator: &'a dyn Operator,
     inputs: usize,
-    attributes: &[(&str, Attr<'_>)],
-) -> Result<Call<'a>, Named<'a>> {
+    attributes: &[(&'n str, Attr<'_>)],
+) -> Result<Call<'a>, Named<'n>> {
     fits("attributes of an operator", operator.signature().attributes.len(), MAX_ATTRIBUTES)?;
     let stand_ins = [Value::zeroed(); MAX_INPUTS];
     let stand_ins = stand_ins.at(..fits("inputs of one call", inputs, MAX_INPUTS)?)?;
     Call::new(operator, stand_ins, attributes).map_err(|error| {
-        let declared = match error.place {
-            Place::Attribute(index) if error.kind != crate::ErrorKind::NotFound => {
-                operator.signature().attributes.get(index)
-            }
+        let name = match (error.place, error.kind) {
+            (Place::Attribute(at), ErrorKind::NotFound) => attributes.get(at).map(|given| given.0),
+            (Place::Attribute(at), _) => operator.signature().attributes.get(at).map(|a| a.name),
             _ => None,
         };
-        error.named(declared.map_or("", |attribute| attribute.name))
+        error.named(name.unwrap_or_default())
     })
 }
 

@@ -128,6 +128,16 @@ impl<'o> Source<'o> {
         open
     }
 
+    /// The names of the inputs.
+    pub fn input_names(&self) -> Result<Vec<String>> {
+        Ok(match &self.kind {
+            Kind::Image(image) => {
+                Model::new(image)?.inputs().map(|port| port.name.into()).collect()
+            }
+            Kind::Definition(_) => self.inputs().iter().map(|input| input.name.clone()).collect(),
+        })
+    }
+
     /// Gives each of the [`open_dims`](Self::open_dims) the length that it has in `frame`.
     pub fn fit(&mut self, frame: &Arrays) -> Result {
         for (dim, length) in self.lengths(frame)? {

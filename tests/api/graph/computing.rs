@@ -5,7 +5,7 @@ use graflow::model::{Runner, backward, compile_graph, forward, with_program};
 use graflow::{Cpu, Result};
 use graflow_core::graph::{Graph, Lowering, Node, Pass, Scope};
 use graflow_core::memory::{DType, Tensor};
-use graflow_core::model::Model;
+use graflow_core::model::{Axis, Model};
 use graflow_core::ops::dense::{Concat, LeakyRelu, Linear, Mse, Neg, Relu, TopK};
 use graflow_tests::{assert_close, floats};
 
@@ -37,10 +37,10 @@ fn run(graph: &mut Graph<'_>) -> Result<Vec<f32>> {
 fn each_edit_shows_in_the_next_compilation() -> Result {
     let (mut graph, [_, fc, act]) = layer()?;
     assert_eq!(run(&mut graph)?, [3.0, 0.0]);
-    let leaky = graph.add_operator("leaky", &LeakyRelu, &[], &[("alpha", 0.5.into())])?;
+    let leaky = graph.add_operator("leaky", &LeakyRelu, &[], &[("slope", 0.5.into())])?;
     graph.replace(&[act], &[leaky])?;
     assert_eq!(run(&mut graph)?, [3.0, -4.5]);
-    graph.set_attributes(leaky, &[("alpha", 2.into())])?;
+    graph.set_attributes(leaky, &[("slope", 2.into())])?;
     assert_eq!(run(&mut graph)?, [3.0, -18.0]);
     graph.replace(&[leaky], &[])?;
     assert_eq!(run(&mut graph)?, [3.0, -9.0]);
@@ -91,14 +91,15 @@ fn one_node_or_a_view_runs_forward_and_backward_with_its_weights() -> Result {
 #[test]
 fn training_finds_the_weights() -> Result {
     let (mut graph, [_, fc, _]) = layer()?;
-    let target = graph.add_constant("target", tensor(&[2, 1], &[11.0, 7.0]))?;
+    let target = graph.add_input("target", DType::F32, &[Axis::dim(0), 1.into()])?;
     let loss = graph.add_operator("loss", &Mse, &[fc.into(), target.into()], &[])?.into();
     let rate = graph.add_constant("rate", tensor(&[], &[0.02]))?.into();
     let lowering = Lowering { pass: Pass::Train { loss, rate }, ..Lowering::default() };
     let image = compile_graph(&mut graph, lowering)?;
     let mut runner = Runner::new(Model::new(&image)?, 1)?;
     let mut session = runner.session();
-    (0..100).try_for_each(|_| session.run(Cpu::detect(), &[tensor(&[2, 2], &X)]))?;
+    let frame = [tensor(&[2, 2], &X), tensor(&[2, 1], &[11.0, 7.0])];
+    (0..100).try_for_each(|_| session.run(Cpu::detect(), &frame))?;
     assert_close(session.state(0)?.as_slice()?, &[2.0, 1.0], 1e-4);
     Ok(())
 }
@@ -107,8 +108,8 @@ fn training_finds_the_weights() -> Result {
 fn errors_name_the_node() -> Result {
     let (mut graph, [_, fc, act]) = layer()?;
     let used = graph.used();
-    let wrong = graph.add_operator("a", &LeakyRelu, &[], &[("alpha", "big".into())]);
-    assert_eq!(wrong.unwrap_err().to_string(), "attribute \"alpha\": must be a number");
+    let wrong = graph.add_operator("a", &LeakyRelu, &[], &[("slope", "big".into())]);
+    assert_eq!(wrong.unwrap_err().to_string(), "attribute \"slope\": must be a number");
     assert!(graph.add_operator("a", &Neg, &[act.output(1)], &[]).is_err());
     assert_eq!(graph.used(), used);
 

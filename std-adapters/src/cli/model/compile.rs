@@ -14,7 +14,7 @@ pub struct Compile {
     #[command(flatten)]
     options: FileOptions,
     #[command(flatten)]
-    cloud: crate::sparse::FileOptions,
+    frame: frame::Options,
     /// A sample frame. Each dim with no --cap gets the greatest length that any sample gives it
     #[arg(long, value_name = "IN.npz", num_args = 1)]
     calibrate: Vec<PathBuf>,
@@ -34,9 +34,10 @@ impl Compile {
         let read = [&self.model].into_iter().chain(&self.options.weights).chain(&self.calibrate);
         check_distinct(read, &Vec::from_iter([&self.output].into_iter().chain(&self.header)))?;
         let mut source = self.options.open(&self.model)?;
+        let names = source.input_names()?;
         let sample = |index: usize| {
             let path = &self.calibrate[index];
-            Ok((path.display().to_string(), frame::read(path, &self.cloud)?))
+            Ok((path.display().to_string(), frame::read(path, &self.frame, &names)?))
         };
         let image = session.compute("compiling", || {
             if !self.calibrate.is_empty() {

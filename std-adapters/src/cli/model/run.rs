@@ -18,7 +18,7 @@ pub struct Run {
     #[command(flatten)]
     options: FileOptions,
     #[command(flatten)]
-    cloud: crate::sparse::FileOptions,
+    frame: frame::Options,
     /// Arrays named as the model's inputs: .npz, NAME.npy, a DGL file or a point cloud
     #[arg(short, long, value_name = "IN.npz", required = true, num_args = 1)]
     input: Vec<PathBuf>,
@@ -46,7 +46,7 @@ impl Run {
         let mut source = self.options.open(&self.model)?;
         let mut arrays = Vec::new();
         for path in &self.input {
-            arrays.extend(frame::read(path, &self.cloud)?);
+            arrays.extend(frame::read(path, &self.frame, &source.input_names()?)?);
         }
         let files: Vec<_> = self.input.iter().map(|path| path.display().to_string()).collect();
         let files = files.join(", ");

@@ -84,7 +84,12 @@ fn connect(
 ) -> Result<Vec<Option<Value>>> {
     let mut given = vec![None; ports.len()];
     let starts = match inputs {
-        None => vec![],
+        None => {
+            if let Some(first) = given.first_mut().filter(|_| !ports[0].is_parameter) {
+                *first = values.latest();
+            }
+            vec![]
+        }
         Some(Json::Object(named)) => {
             let start = |(name, json): (&String, _)| {
                 let names = ports.iter().map(|port| port.name);

@@ -33,12 +33,13 @@ pub struct Values<'d> {
     /// The prefixes that nodes took their weights by.
     prefixes: BTreeSet<String>,
     states: Vec<(String, Value)>,
+    latest: Option<Value>,
 }
 
 impl<'d> Values<'d> {
     pub fn new(weights: &'d BTreeMap<String, Array>, chosen: &'d [String]) -> Self {
         let (defined, results, taken, prefixes, states) = Default::default();
-        Self { weights, chosen, defined, results, taken, prefixes, states }
+        Self { weights, chosen, defined, results, taken, prefixes, states, latest: None }
     }
 
     pub fn define(&mut self, name: &str, value: Value) -> Result {
@@ -51,9 +52,15 @@ impl<'d> Values<'d> {
     /// Defines `name` as the first of a node's results, and `name.port` as each.
     pub fn define_node(&mut self, name: &str, ports: &[&str], results: Outputs) -> Result {
         self.results.insert(name.into(), results);
+        self.latest = results.first().copied();
         results.first().map_or(Ok(()), |&first| self.define(name, first))?;
         let mut named = ports.iter().zip(&*results);
         named.try_for_each(|(port, &value)| self.define(&format!("{name}.{port}"), value))
+    }
+
+    /// The first result of the last node so far.
+    pub fn latest(&self) -> Option<Value> {
+        self.latest
     }
 
     pub fn add_constant(&mut self, program: &mut Program<'_>, name: &str, json: &Json) -> Result {
