@@ -80,7 +80,7 @@ impl Activation {
     pub fn of(self, x: f32) -> f32 {
         macro_rules! value {
             ($formula:expr) => {
-                $formula
+                $formula + 0.0
             };
         }
         formulas!(self, x, value)
@@ -102,7 +102,9 @@ impl Activation {
                         ($formula:expr) => {
                             for value in values {
                                 x = *value;
-                                *value = $formula;
+                                // Adding 0 keeps the optimiser from storing only the values that change,
+                                // which is slow on AMD processors.
+                                *value = $formula + 0.0;
                             }
                         };
                     }

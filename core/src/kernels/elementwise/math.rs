@@ -30,20 +30,30 @@ pub fn clip(x: f32, low: f32, high: f32) -> f32 {
 /// The greater value, or NaN if either is.
 #[inline(always)]
 pub fn max(a: f32, b: f32) -> f32 {
-    if (a > b) | a.is_nan() { a } else { b }
+    or_nan(if a > b { a } else { b }, a)
 }
 
 /// The lesser value, or NaN if either is.
 #[inline(always)]
 pub fn min(a: f32, b: f32) -> f32 {
-    if (a < b) | a.is_nan() { a } else { b }
+    or_nan(if a < b { a } else { b }, a)
+}
+
+/// `value`, or NaN if `other` is. Choosing `other` itself would turn a loop that works in place
+/// into masked stores, which are slow on AMD processors.
+#[inline(always)]
+fn or_nan(value: f32, other: f32) -> f32 {
+    f32::from_bits(value.to_bits() | u32::from(other.is_nan()).wrapping_neg())
 }
 
 /// The polynomial with these coefficients, lowest power first.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
-    let [rest @ .., last] = coefficients.as_slice() else { return 0.0 };
-    rest.iter().rev().fold(*last, |sum, coefficient| sum * x + coefficient)
+    // Pairs of terms halve the chain of operations that wait for each other.
+    let (pairs, odd) = coefficients.as_chunks();
+    let mut terms = pairs.iter().map(|[a, b]| a + b * x).chain(odd.iter().copied()).rev();
+    let last = terms.next().unwrap_or(0.0);
+    terms.fold(last, |sum, term| sum * (x * x) + term)
 }
 
 /// `n` and `q` such that `exp(x) = 2^n * (1 + q)`.

@@ -116,7 +116,7 @@ pub(super) fn fold(
     values: &[f32],
     empty: f32,
     term: impl Fn(f32) -> f32,
-    f: impl Fn(f32, f32) -> f32,
+    f: impl Fn(f32, f32) -> f32 + Copy,
 ) -> f32 {
     let (vectors, rest) = values.as_chunks::<LANES>();
     let mut total = empty;
@@ -127,7 +127,7 @@ pub(super) fn fold(
                 *lane = f(*lane, term(value));
             }
         }
-        total = f(total, across(lanes, &f));
+        total = f(total, across(lanes, f));
     }
     for &value in rest {
         total = f(total, term(value));

@@ -4,7 +4,7 @@ use super::Along;
 use super::fold::fold;
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure, ensure_len};
-use crate::kernels::elementwise::{exp_all, math};
+use crate::kernels::elementwise::{Function, exp_all, math};
 use crate::memory::{Access, copy};
 
 /// Values whose exponentials are taken in one go, so that short rows also fill the vectors.
@@ -140,15 +140,6 @@ fn sum(row: &[f32]) -> f32 {
     fold(row, 0.0, |x| x, |a, b| a + b)
 }
 
-/// The mean of `row`, and `1 / sqrt(variance + epsilon)` with the biased variance.
-#[inline(always)]
-pub fn moments(row: &[f32], epsilon: f32) -> (f32, f32) {
-    let count = row.len() as f32;
-    let mean = sum(row) / count;
-    let variance = fold(row, 0.0, |x| (x - mean) * (x - mean), |a, b| a + b) / count;
-    (mean, 1.0 / libm::sqrtf(variance + epsilon))
-}
-
 /// Gives each row of `width` values mean 0 and variance 1, then scales and shifts each column.
 pub fn layer_norm(
     cpu: Cpu<'_>,
@@ -163,16 +154,32 @@ pub fn layer_norm(
     for parameter in [scale, bias].into_iter().flatten() {
         ensure_len("length of a norm's scale or bias", width, parameter.len())?;
     }
+    let (width, count) = (width.max(1), width as f32);
+    // Each stage runs over many rows, so that none waits for the divisions of its own.
+    let (mut means, mut gains) = ([0.0; STRIP], [0.0; STRIP]);
     cpu.vectorize(
         #[inline(always)]
         || {
-            for row in values.chunks_mut(width.max(1)) {
-                let (mean, gain) = moments(row, epsilon);
-                row.iter_mut().for_each(|x| *x = (*x - mean) * gain);
-                row.iter_mut().zip(scale.unwrap_or_default()).for_each(|(x, scale)| *x *= scale);
-                row.iter_mut().zip(bias.unwrap_or_default()).for_each(|(x, bias)| *x += bias);
+            for block in values.chunks_mut(width.saturating_mul(STRIP).max(1)) {
+                for (mean, row) in means.iter_mut().zip(block.chunks(width)) {
+                    *mean = sum(row) / count;
+                }
+                for ((gain, mean), row) in gains.iter_mut().zip(&means).zip(block.chunks(width)) {
+                    let squares = fold(row, 0.0, |x| (x - mean) * (x - mean), |a, b| a + b);
+                    *gain = squares / count + epsilon;
+                }
+                Function::Rsqrt.apply(cpu, gains.at_mut(..block.len().div_ceil(width))?);
+                for ((gain, mean), row) in gains.iter().zip(&means).zip(block.chunks_mut(width)) {
+                    row.iter_mut().for_each(|x| *x = (*x - mean) * gain);
+                }
+                for row in block.chunks_mut(width) {
+                    row.iter_mut().zip(scale.unwrap_or_default()).for_each(|(x, by)| *x *= by);
+                }
+                for row in block.chunks_mut(width) {
+                    row.iter_mut().zip(bias.unwrap_or_default()).for_each(|(x, by)| *x += by);
+                }
             }
+            Ok(())
         },
-    );
-    Ok(())
+    )
 }

@@ -40,23 +40,24 @@ pub fn arg_best(order: Order, along: Along, values: &[f32], positions: &mut [u32
     along.check(1, positions.len())?;
     ensure(along.len > 0 || positions.is_empty(), "an empty axis has no greatest or least value")?;
     let len: u32 = narrow("length of an axis", along.len)?;
+    let sign = if order == Order::Greatest { 1.0 } else { -1.0 };
     for (outer, positions) in positions.chunks_mut(along.inner.max(1)).enumerate() {
         let matrix = values.row(outer, along.len * along.inner)?;
         for (column, position) in positions.iter_mut().enumerate() {
-            let mut best = u64::MAX;
+            let mut best = f32::NEG_INFINITY;
+            *position = 0;
             for at in 0..len {
-                let value = *matrix.at(at as usize * along.inner + column)?;
-                best = best.min(ranked(if value.is_nan() { 0 } else { order.key(value) }, at));
+                let value = sign * *matrix.at(at as usize * along.inner + column)?;
+                if value.is_nan() {
+                    *position = at;
+                    break;
+                }
+                *position = core::hint::select_unpredictable(value > best, at, *position);
+                best = if value > best { value } else { best };
             }
-            *position = best as u32;
         }
     }
     Ok(())
-}
-
-#[inline(always)]
-fn ranked(key: u32, position: u32) -> u64 {
-    u64::from(key) << 32 | u64::from(position)
 }
 
 crate::layout! {
@@ -97,7 +98,7 @@ pub fn top_k(
             let value = |at: u32| matrix.at(at as usize * inner + column).copied();
             let mut heap = Heap::new("top-k", scratch.best);
             for at in 0..len {
-                heap.keep_least(ranked(order.key(value(at)?), at));
+                heap.keep_least(u64::from(order.key(value(at)?)) << 32 | u64::from(at));
             }
             for (rank, &mut entry) in heap.into_sorted().iter_mut().enumerate() {
                 *positions.at_mut(rank * inner + column)? = entry as u32;

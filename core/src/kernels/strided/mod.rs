@@ -9,11 +9,14 @@ mod walk;
 pub use view::{View, broadcast};
 pub(crate) use walk::Walk;
 
+use super::elementwise::SPECIALISE;
 use crate::error::{Error, Result, ensure_len};
 use crate::memory::{Access, copy};
 
 /// The side of the squares in which a transpose is done, so that both tensors stay in the cache.
-const SQUARE: usize = 16;
+const SQUARE: usize = 8;
+
+const OUTSIDE: Error = Error::invalid("a view reaches outside its tensor");
 
 /// Copies the elements that `view` selects from `values` into `out`, row-major.
 ///
@@ -69,22 +72,66 @@ fn transfer<T: Copy>(from: &View, values: &[T], to: &View, out: &mut [T]) -> Res
         }
         return Ok(());
     }
-    // Neighbouring runs usually read neighbouring values, so several advance together.
-    loop {
-        let mut starts = [[0; 2]; SQUARE];
-        let runs = starts.iter_mut().zip(&mut walk).map(|(slot, start)| *slot = start).count();
-        for square in 0..len.div_ceil(SQUARE) {
-            for [from, to] in starts.at_mut(..runs)? {
-                for _ in 0..SQUARE.min(len - square * SQUARE) {
-                    *out.at_mut(*to)? = *values.at(*from)?;
-                    (*from, *to) = (from.wrapping_add(from_step), to.wrapping_add(to_step));
-                }
+    let (rows, [from_down, to_down]) = walk.take_plane();
+    let transposes = SPECIALISE && from_down == 1 && to_step == 1;
+    let [high, wide] = [rows, len].map(|len| if transposes { len - len % SQUARE } else { 0 });
+    for [from, to] in walk {
+        let place = |row: usize, column: usize| {
+            let at = |start: usize, down: usize, step: usize| {
+                start.wrapping_add(row.wrapping_mul(down)).wrapping_add(column.wrapping_mul(step))
+            };
+            [at(from, from_down, from_step), at(to, to_down, to_step)]
+        };
+        for row in (0..high / SQUARE).map(|row| row * SQUARE) {
+            for column in (0..wide / SQUARE).map(|column| column * SQUARE) {
+                let [from, to] = place(row, column);
+                square((values, from, from_step), (out, to, to_down)).ok_or(OUTSIDE)?;
             }
         }
-        if runs < SQUARE {
-            return Ok(());
+        // What the squares leave is copied along its longer side.
+        for (rows, columns) in [(0..high, wide..len), (high..rows, 0..len)] {
+            let down = rows.len() > columns.len();
+            for line in if down { columns.clone() } else { rows.clone() } {
+                let ([from, to], count, [from_step, to_step]) = match down {
+                    true => (place(rows.start, line), rows.len(), [from_down, to_down]),
+                    false => (place(line, columns.start), columns.len(), [from_step, to_step]),
+                };
+                strand((values, from, from_step), (out, to, to_step), count).ok_or(OUTSIDE)?;
+            }
         }
     }
+    Ok(())
+}
+
+/// Copies `count` values. Each side is a slice, a first position and a step.
+#[inline(never)]
+fn strand<T: Copy>(
+    (values, mut from, from_step): (&[T], usize, usize),
+    (out, mut to, to_step): (&mut [T], usize, usize),
+    count: usize,
+) -> Option<()> {
+    for _ in 0..count {
+        *out.get_mut(to)? = *values.get(from)?;
+        (from, to) = (from.wrapping_add(from_step), to.wrapping_add(to_step));
+    }
+    Some(())
+}
+
+/// Transposes one square. Each side is a slice, a first position and the step between rows.
+#[inline(never)]
+fn square<T: Copy>(
+    (values, from, from_step): (&[T], usize, usize),
+    (out, to, to_step): (&mut [T], usize, usize),
+) -> Option<()> {
+    let mut rows = [values.first_chunk::<SQUARE>()?; SQUARE];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = values.get(from.wrapping_add(index.wrapping_mul(from_step))..)?.first_chunk()?;
+    }
+    for index in 0..SQUARE {
+        let out = out.get_mut(to.wrapping_add(index.wrapping_mul(to_step))..)?;
+        *out.first_chunk_mut::<SQUARE>()? = core::array::from_fn(|row| rows[row][index]);
+    }
+    Some(())
 }
 
 #[cfg(test)]

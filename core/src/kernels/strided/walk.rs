@@ -49,6 +49,15 @@ impl<const N: usize> Walk<N> {
         (self.axes[0].len, self.axes[0].steps)
     }
 
+    /// Takes the axis outside the run out of the walk, which then yields the start of each plane
+    /// of runs. Returns its length, and each view's step along it. Call it before the first run.
+    pub fn take_plane(&mut self) -> (usize, [usize; N]) {
+        let [run, plane, a, b, c, d] = self.axes;
+        self.axes = [run, a, b, c, d, Axis { len: 1, ..plane }];
+        self.runs = self.runs.checked_div(plane.len).unwrap_or(0);
+        (plane.len, plane.steps)
+    }
+
     /// Moves from the end of the second axis to the next position of those outside it.
     #[inline(never)]
     fn carry(axes: &mut [Axis<N>; MAX_RANK], mut at: [usize; N]) -> [usize; N] {

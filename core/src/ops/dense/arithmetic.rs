@@ -1,12 +1,12 @@
 //! Arithmetic on two tensors, which broadcast as in numpy. Integers wrap around.
 
 use super::axes::broadcast_axes;
-use super::{Neg, sum_to};
+use super::{Neg, Reciprocal, Rsqrt, Sqrt, sum_to};
 use crate::error::{Error, Place, Result, ensure};
 use crate::kernels::elementwise::{Operand, combine, math};
 use crate::memory::{DType, Shape, cast, cast_mut};
 use crate::model::Step;
-use crate::program::{Attribute, Backward, Infer, Operator, Port, Program, Value};
+use crate::program::{Attribute, Backward, Call, Infer, Operator, Outputs, Port, Program, Value};
 
 const PORTS: [Port; 2] = [Port::data("a"), Port::data("b")];
 
@@ -26,6 +26,10 @@ macro_rules! arithmetic {
 
             fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
                 infer(node, $integers, $swaps)
+            }
+
+            fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+                if call.is(&Pow) { plain_power(program, call) } else { Ok(None) }
             }
 
             fn gradient<'a>(&self, $program: &mut Program<'a>, backward: &Backward<'a>, port: usize) -> Result<Value> {
@@ -54,7 +58,7 @@ arithmetic! {
             _ => p.times(program, "divisor"),
         };
     /// `a` to the power `b`.
-    Pow = "pow", power, None, false,
+    Pow = "pow", libm::powf, None, false,
         |program, p| p.times(program, if p.port == 0 { "base" } else { "exponent" });
     /// The lesser of `a` and `b`.
     Minimum = "minimum", math::min, Some([u32::min, |a, b| (a as i32).min(b as i32) as u32]), true,
@@ -64,9 +68,25 @@ arithmetic! {
         |program, p| p.times(program, "greater");
 }
 
-#[inline(always)]
-fn power(a: f32, b: f32) -> f32 {
-    if b == 2.0 { a * a } else { libm::powf(a, b) }
+/// The common constant powers, in the cheap forms that torch uses for them.
+fn plain_power<'a>(program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
+    let (x, ty) = (call.input(0)?, program.ty(call.input(0)?)?);
+    let exponent = program.constant_tensor(call.input(1)?);
+    let exponent = exponent.filter(|b| b.len() == 1 && b.shape().len() <= ty.shape.len());
+    let exponent = exponent.and_then(|b| b.values::<f32>().ok()?.get(0));
+    let y = match exponent.filter(|_| ty.dtype == DType::F32) {
+        Some(1.0) => x,
+        Some(2.0) => program.emit(&Mul, &[x, x], &[])?,
+        Some(3.0) => {
+            let square = program.emit(&Mul, &[x, x], &[])?;
+            program.emit(&Mul, &[square, x], &[])?
+        }
+        Some(0.5) => program.emit(&Sqrt, &[x], &[])?,
+        Some(-0.5) => program.emit(&Rsqrt, &[x], &[])?,
+        Some(-1.0) => program.emit(&Reciprocal, &[x], &[])?,
+        _ => return Ok(None),
+    };
+    Ok(Some(y.into()))
 }
 
 /// If the operator `swaps`, its operands commute and either can be overwritten.
@@ -145,8 +165,8 @@ const ROLES: &[&str] = &["divisor", "base", "exponent", "less", "greater", "equa
 /// The derivative by `a` for each role. As in torch, a tie is shared and `0^0` is flat.
 const SLOPES: &[fn(f32, f32) -> f32] = &[
     |a, b| -(b / a) / a,
-    |a, b| if b == 0.0 { 0.0 } else { b * power(a, b - 1.0) },
-    |a, b| if b == 0.0 && a >= 0.0 { 0.0 } else { power(b, a) * math::ln(b) },
+    |a, b| if b == 0.0 { 0.0 } else { b * libm::powf(a, b - 1.0) },
+    |a, b| if b == 0.0 && a >= 0.0 { 0.0 } else { libm::powf(b, a) * math::ln(b) },
     |a, b| if a == b { 0.5 } else { f32::from(a < b) },
     |a, b| if a == b { 0.5 } else { f32::from(a > b) },
     |a, b| f32::from(a == b),

@@ -96,6 +96,15 @@ fn arithmetic(suite: &mut Suite) {
             case.differentiable()
         });
     }
+    for exponent in [1.0, 2.0, 3.0, 0.5, -0.5, -1.0, 1.5] {
+        suite.case("a constant power", |case| {
+            let rows = case.dim("rows", 5)?;
+            let inputs = [case.floats_in(&[rows], 0.5..2.0)?, case.program.scalar(exponent)?];
+            case.add(&Pow, &inputs, &[])?;
+            expect_each(case, move |inputs, at| inputs[0].at(at).powf(exponent));
+            case.differentiable()
+        });
+    }
     suite.case("integers wrap and keep their sign", |case| {
         let rows = case.dim("rows", 20)?;
         let draw = |random: &mut graflow_core::random::Random| random.below(u32::MAX);
