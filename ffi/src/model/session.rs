@@ -16,13 +16,16 @@ use graflow_core::{Error, Place, Result};
 /// A model with an arena to run in. It borrows the image, the table of kernels and the arena, but
 /// not the model's handle. One thread uses it at a time.
 pub struct graflow_session {
-    session: Session<'static, &'static graflow_kernel>,
-    arena: Range<usize>,
+    pub(crate) session: Session<'static, &'static graflow_kernel>,
+    pub(crate) arena: Range<usize>,
 }
 
 impl graflow_session {
     /// A caller's tensor, which must lie outside the arena.
-    unsafe fn tensor<'t>(arena: &Range<usize>, tensor: &graflow_tensor) -> Result<Tensor<'t>> {
+    pub(crate) unsafe fn tensor<'t>(
+        arena: &Range<usize>,
+        tensor: &graflow_tensor,
+    ) -> Result<Tensor<'t>> {
         let tensor = unsafe { Args::default().tensor("data", tensor) }?;
         let Range { start, end } = tensor.bytes().as_ptr_range();
         if !tensor.is_empty() && start.addr() < arena.end && arena.start < end.addr() {

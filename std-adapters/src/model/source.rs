@@ -58,6 +58,7 @@ pub struct Source<'o> {
     chosen: Capacities,
     /// The capacities of the dims that are not `chosen`.
     defaults: Capacities,
+    weights_file: Option<PathBuf>,
     operators: &'o [&'o dyn Operator],
 }
 
@@ -86,7 +87,7 @@ impl<'o> Source<'o> {
         for file in weights.iter().chain(&own) {
             description.add_weights(read_weights(file)?);
         }
-        Ok(Self::new(Kind::Definition(Box::new(description))))
+        Ok(Self { weights_file: own, ..Self::new(Kind::Definition(Box::new(description))) })
     }
 
     /// Parses a description whose weights are already in memory. It reads no file.
@@ -101,7 +102,7 @@ impl<'o> Source<'o> {
             Kind::Image(_) => Capacities::new(),
             Kind::Definition(definition) => definition.capacities(),
         };
-        Self { kind, chosen: Capacities::new(), defaults, operators: &[] }
+        Self { kind, chosen: Capacities::new(), defaults, weights_file: None, operators: &[] }
     }
 
     /// Lets nodes name the caller's own operators, which win over built-in ones.
@@ -126,6 +127,11 @@ impl<'o> Source<'o> {
             }
         }
         open
+    }
+
+    /// The weights file that the description named, if that was read.
+    pub fn weights_file(&self) -> Option<&PathBuf> {
+        self.weights_file.as_ref()
     }
 
     /// The names of the inputs.

@@ -34,6 +34,7 @@ impl Compile {
         let read = [&self.model].into_iter().chain(&self.options.weights).chain(&self.calibrate);
         check_distinct(read, &Vec::from_iter([&self.output].into_iter().chain(&self.header)))?;
         let mut source = self.options.open(&self.model)?;
+        check_distinct(source.weights_file(), &[&self.output])?;
         let names = source.input_names()?;
         let sample = |index: usize| {
             let path = &self.calibrate[index];

@@ -44,6 +44,8 @@ impl Run {
             &Vec::from_iter([&self.output].into_iter().chain(&self.save_weights)),
         )?;
         let mut source = self.options.open(&self.model)?;
+        check_distinct(source.weights_file(), &[&self.output])?;
+        check_distinct(source.weights_file(), &Vec::from_iter(&self.save_weights))?;
         let mut arrays = Vec::new();
         for path in &self.input {
             arrays.extend(frame::read(path, &self.frame, &source.input_names()?)?);
