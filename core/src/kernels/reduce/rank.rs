@@ -90,9 +90,8 @@ pub fn top_k(
     let (scratch, inner) = (Scratch::carve(scratch, k)?, along.inner);
     let len: u32 = narrow("length of an axis", along.len)?;
     let size = k.saturating_mul(inner).max(1);
-    for (outer, (best, positions)) in
-        best.chunks_mut(size).zip(positions.chunks_mut(size)).enumerate()
-    {
+    for (outer, best) in best.chunks_mut(size).enumerate() {
+        let positions = positions.row_mut(outer, size)?;
         let matrix = values.row(outer, along.len * inner)?;
         for column in 0..inner {
             let value = |at: u32| matrix.at(at as usize * inner + column).copied();

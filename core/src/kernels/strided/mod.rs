@@ -127,11 +127,11 @@ fn square<T: Copy>(
     for (index, row) in rows.iter_mut().enumerate() {
         *row = values.get(from.wrapping_add(index.wrapping_mul(from_step))..)?.first_chunk()?;
     }
-    for index in 0..SQUARE {
+    (0..SQUARE).try_for_each(|index| {
         let out = out.get_mut(to.wrapping_add(index.wrapping_mul(to_step))..)?;
         *out.first_chunk_mut::<SQUARE>()? = core::array::from_fn(|row| rows[row][index]);
-    }
-    Some(())
+        Some(())
+    })
 }
 
 #[cfg(test)]

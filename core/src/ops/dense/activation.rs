@@ -117,8 +117,8 @@ pub(super) fn map(step: &mut Step<'_>, apply: &(dyn Fn(Cpu<'_>, &mut [f32]) + Sy
             apply(cpu.serial(), y);
             return Ok(());
         };
-        for (y, x) in y.chunks_mut(BLOCK).zip(x.at(first..)?.chunks(BLOCK)) {
-            copy(y, x.at(..y.len())?)?;
+        for (block, y) in y.chunks_mut(BLOCK).enumerate() {
+            copy(y, x.at(first + block * BLOCK..)?.at(..y.len())?)?;
             apply(cpu.serial(), y);
         }
         Ok(())

@@ -24,9 +24,8 @@ fn forward(step: &mut Step<'_>) -> Result {
         let own = part.shape().get(axis).copied().unwrap_or(0);
         let alike = (part.dtype(), *part.shape()) == (dtype, with_axis(shape, axis, own)?);
         ensure(alike, "joined tensors must agree on every other axis")?;
-        let rows = out.chunks_mut(bytes(len).max(1)).zip(part.bytes().chunks(bytes(own).max(1)));
-        for (row, part) in rows {
-            copy(row.at_mut(bytes(done)..)?.at_mut(..part.len())?, part)?;
+        for (row, part) in part.bytes().chunks(bytes(own).max(1)).enumerate() {
+            copy(out.row_mut(row, bytes(len))?.at_mut(bytes(done)..)?.at_mut(..part.len())?, part)?;
         }
         done = done.saturating_add(own);
     }

@@ -5,7 +5,7 @@ use super::{ActivationGradient, Cast, Flatten, Fusion, Matmul, Reshape, sum_to};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::kernels::elementwise::Activation;
 use crate::kernels::multiply::{Multiply, Values, Weights, pack, pack_transposed};
-use crate::memory::DType;
+use crate::memory::{Access, DType};
 use crate::model::{Attributes, Step};
 use crate::ops::segment::Gather;
 use crate::program::{Attribute, Backward, Call, Infer, Operator, Port, Program, Value};
@@ -217,7 +217,10 @@ kernel! {
         ensure_len("number of weights", to.len(), from.len())?;
         let size = inputs.saturating_mul(outputs).max(1);
         let pack = if layout == Layout::OutIn { pack_transposed } else { pack };
-        from.chunks(size).zip(to.chunks_mut(size)).try_for_each(|(from, to)| pack(from, inputs, outputs, to))
+        for (matrix, from) in from.chunks(size).enumerate() {
+            pack(from, inputs, outputs, to.row_mut(matrix, size)?)?;
+        }
+        Ok(())
     }
 }
 
