@@ -96,7 +96,7 @@ impl Kernel for Resize {
         let (cpu, width) = (step.cpu(), to.saturating_mul(inner));
         cpu.split_rows(y, width, y.len().saturating_mul(8), |first, y| {
             let x = x.at(first.saturating_mul(from).saturating_mul(inner)..)?;
-            cpu.dispatch(
+            cpu.vectorize(
                 #[inline(always)]
                 || line.resize(x, y),
             )

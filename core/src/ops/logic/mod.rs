@@ -61,7 +61,7 @@ fn pairwise<T: Element, U: Element>(step: &mut Step<'_>, f: impl Fn(T, T) -> U) 
     let (a, b) = (T::chunks(step.tensor(0)?.bytes()), T::chunks(step.tensor(1)?.bytes()));
     let (mut out, (len, steps)) = (step.output::<U>(0)?, walk.run());
     let f = |a: &T::Bytes, b: &T::Bytes| f(T::from_le(*a), T::from_le(*b));
-    step.cpu().dispatch(
+    step.cpu().vectorize(
         #[inline(always)]
         || {
             for [i, j] in walk {
