@@ -3,6 +3,7 @@
 use super::description::Description;
 use super::inputs::{Declared, Length};
 use super::{Arrays, Runner, arrange_inputs, build, read_weights, unknown};
+use crate::onnx::Import;
 use crate::{Array, Buffer, Context, Cpu, Error, Result, file};
 use graflow_core::model::{Axis, DimWriter, Kernel, MAGIC, Model};
 use graflow_core::program::{Operator, Program, Value};
@@ -24,6 +25,21 @@ pub(crate) trait Definition {
         inputs: &[Value],
         operators: &[&'a dyn Operator],
     ) -> Result;
+
+    /// Fails for what is wrong whatever the capacities.
+    fn check(&self) -> Result {
+        Ok(())
+    }
+
+    /// Makes an input a constant.
+    fn bind(&mut self, _input: &str, _array: Array) -> Result {
+        Err(Error::invalid("only an ONNX model's inputs can be bound"))
+    }
+
+    /// Makes a dim a constant.
+    fn fix(&mut self, _dim: &str, _length: usize) -> Result {
+        Err(Error::invalid("only an ONNX model's dims can be fixed"))
+    }
 }
 
 pub(crate) type Capacities = BTreeMap<String, usize>;
@@ -33,7 +49,7 @@ enum Kind {
     Definition(Box<dyn Definition>),
 }
 
-/// A description or an image, and the choices with which to compile it.
+/// A description, an ONNX model or an image, and the choices with which to compile it.
 ///
 /// A dim's capacity comes from the first of these that has one: [`set_capacity`](Self::set_capacity),
 /// [`calibrate`](Self::calibrate), the file, [`fit`](Self::fit).
@@ -63,7 +79,7 @@ pub struct Source<'o> {
 }
 
 impl<'o> Source<'o> {
-    /// Reads an image, or a description and the weights file that it names.
+    /// Reads an image, an ONNX model, or a description and the weights file that it names.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &[])
     }
@@ -71,7 +87,16 @@ impl<'o> Source<'o> {
     /// As [`open`](Self::open), with weights from these files instead, if there are any. An array
     /// in a later file takes the place of one in an earlier file.
     pub fn open_with(path: impl AsRef<Path>, weights: &[PathBuf]) -> Result<Self> {
-        let (path, bytes) = (path.as_ref(), file::read_aligned(&path)?);
+        let path = path.as_ref();
+        if file::extension(path) == "onnx" {
+            if !weights.is_empty() {
+                return Err(Error::invalid("an ONNX model has its own weights")).in_file(path);
+            }
+            let folder = std::path::absolute(path).in_file(path)?.parent().map(Path::to_owned);
+            let import = Import::parse(file::read(path)?.into(), folder).in_file(path)?;
+            return Ok(Self::new(Kind::Definition(Box::new(import))));
+        }
+        let bytes = file::read_aligned(path)?;
         if bytes.starts_with(&MAGIC) || file::extension(path) == "gfm" {
             Model::new(&bytes).in_file(path)?;
             if !weights.is_empty() {
@@ -97,6 +122,11 @@ impl<'o> Source<'o> {
         Ok(Self::new(Kind::Definition(Box::new(description))))
     }
 
+    /// Parses an ONNX model that is in memory. It reads no file, so it refuses external data.
+    pub fn onnx(bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self::new(Kind::Definition(Box::new(Import::parse(bytes.into(), None)?))))
+    }
+
     fn new(kind: Kind) -> Self {
         let defaults = match &kind {
             Kind::Image(_) => Capacities::new(),
@@ -113,6 +143,16 @@ impl<'o> Source<'o> {
     /// Sets the capacity of a dim of the inputs, or lowers that of one that a node makes.
     pub fn set_capacity(&mut self, dim: &str, capacity: usize) {
         self.chosen.insert(dim.into(), capacity);
+    }
+
+    /// Makes an input of an ONNX model a constant. The image no longer has that input.
+    pub fn bind(&mut self, input: &str, array: Array) -> Result {
+        self.definition_mut()?.bind(input, array)
+    }
+
+    /// Gives a dim of an ONNX model's inputs one length for every frame.
+    pub fn fix(&mut self, dim: &str, length: usize) -> Result {
+        self.definition_mut()?.fix(dim, length)
     }
 
     /// The dims of the inputs that have no capacity yet.
@@ -191,6 +231,10 @@ impl<'o> Source<'o> {
 
     /// The image.
     pub fn compile(&self) -> Result<Buffer> {
+        // Nobody should look for capacities only to be refused once they have them.
+        if !self.open_dims().is_empty() {
+            self.definition()?.check()?;
+        }
         match &self.kind {
             Kind::Image(image) if self.chosen.is_empty() => Ok(image.clone()),
             _ => self.build(self.definition()?, self.defaults.clone()),
@@ -203,6 +247,13 @@ impl<'o> Source<'o> {
                 Err(Error::invalid("an image's capacities were fixed when it was made"))
             }
             Kind::Definition(definition) => Ok(&**definition),
+        }
+    }
+
+    fn definition_mut(&mut self) -> Result<&mut dyn Definition> {
+        match &mut self.kind {
+            Kind::Image(_) => Err(Error::invalid("an image's inputs were fixed when it was made")),
+            Kind::Definition(definition) => Ok(&mut **definition),
         }
     }
 

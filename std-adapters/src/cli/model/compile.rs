@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Compile {
-    /// A description, or an image to make a header of
+    /// A description, an .onnx file, or an image to make a header of
     model: PathBuf,
     #[command(flatten)]
     options: FileOptions,
@@ -31,7 +31,7 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let read = [&self.model].into_iter().chain(&self.options.weights).chain(&self.calibrate);
+        let read = [&self.model].into_iter().chain(self.options.files()).chain(&self.calibrate);
         check_distinct(read, &Vec::from_iter([&self.output].into_iter().chain(&self.header)))?;
         let mut source = self.options.open(&self.model)?;
         check_distinct(source.weights_file(), &[&self.output])?;

@@ -18,6 +18,7 @@ pub enum Command {
     /// Compile a model to an image with an exact arena size, and to a C header
     #[command(after_help = "Examples:\n  \
         graflow compile net.json --cap points=4096 -o net.gfm --header net.h\n  \
+        graflow compile gcn.onnx --cap N=3000 --cap E=12000 -o gcn.gfm\n  \
         graflow compile net.json --calibrate a.npz --calibrate b.npz --headroom 20 -o net.gfm")]
     Compile(compile::Compile),
     /// Run a model or an image on one frame
@@ -51,13 +52,32 @@ pub struct FileOptions {
     /// Models: weights instead of those that the description names; a later file overrides
     #[arg(long, value_name = "FILE")]
     weights: Vec<PathBuf>,
+    /// ONNX: make constants of the inputs that are named in this .npz, or of the one in NAME.npy
+    #[arg(long, value_name = "FILE")]
+    bind: Vec<PathBuf>,
+    /// ONNX: give a dim one length for every frame
+    #[arg(long, value_name = "DIM=N", value_parser = capacity)]
+    fix: Vec<(String, usize)>,
 }
 
 impl FileOptions {
     fn open(&self, path: &Path) -> Result<Source<'static>> {
         let mut source = Source::open_with(path, &self.weights)?;
         self.cap.iter().for_each(|(dim, capacity)| source.set_capacity(dim, *capacity));
+        for (dim, length) in &self.fix {
+            source.fix(dim, *length).in_file(path)?;
+        }
+        for file in &self.bind {
+            for (input, array) in frame::read_arrays(file)? {
+                source.bind(&input, array).in_file(file)?;
+            }
+        }
         Ok(source)
+    }
+
+    /// The files that it reads besides the model.
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.weights.iter().chain(&self.bind)
     }
 }
 

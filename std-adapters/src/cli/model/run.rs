@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// A description or an image. A dim with no capacity takes its length in the input
+    /// A description, an .onnx file or an image. A dim with no capacity takes its length in the input
     model: PathBuf,
     #[command(flatten)]
     options: FileOptions,
@@ -38,7 +38,7 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let read = [&self.model].into_iter().chain(&self.options.weights).chain(&self.input);
+        let read = [&self.model].into_iter().chain(self.options.files()).chain(&self.input);
         check_distinct(
             read,
             &Vec::from_iter([&self.output].into_iter().chain(&self.save_weights)),
