@@ -29,7 +29,11 @@ use crate::{Array, Error, ErrorKind};
 pub type Arrays = Vec<(String, Array)>;
 
 /// The error for a name that is not among `known`, of which it lists the most alike.
-pub(crate) fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Error {
+pub(crate) fn unknown<S: AsRef<str>>(
+    what: &str,
+    name: &str,
+    known: impl IntoIterator<Item = S>,
+) -> Error {
     const SHOWN: usize = 8;
     let mut known: Vec<S> = known.into_iter().collect();
     let mut lead = if known.is_empty() { "there are none" } else { "there are " };

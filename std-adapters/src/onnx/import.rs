@@ -74,7 +74,8 @@ impl Import {
             let add = |term: super::term::Term| {
                 let declared = output.ty.as_ref().and_then(|ty| ty.tensor_type.as_ref());
                 let declared = declared.map(|ty| ty.elem_type).filter(|&code| code != 0);
-                if declared.map_or(Ok(term.dtype), |code| tensor::dtype(code.into()))? != term.dtype {
+                if declared.map_or(Ok(term.dtype), |code| tensor::dtype(code.into()))? != term.dtype
+                {
                     return Err(Error::invalid("its dtype is not the one that the nodes give"));
                 }
                 lowering.program.set_name(&output.name)?;
@@ -96,7 +97,12 @@ impl Definition for Import {
         Capacities::new()
     }
 
-    fn define<'a>(&self, program: &mut Program<'a>, inputs: &[Value], _: &[&'a dyn Operator]) -> Result {
+    fn define<'a>(
+        &self,
+        program: &mut Program<'a>,
+        inputs: &[Value],
+        _: &[&'a dyn Operator],
+    ) -> Result {
         self.lower(program, inputs)
     }
 
@@ -106,7 +112,8 @@ impl Definition for Import {
 
     fn bind(&mut self, name: &str, array: Array) -> Result {
         let names = || self.inputs.iter().map(|input| &input.name);
-        let at = names().position(|own| own == name).ok_or_else(|| unknown("input", name, names()))?;
+        let at =
+            names().position(|own| own == name).ok_or_else(|| unknown("input", name, names()))?;
         let input = &self.inputs[at];
         let arrays = vec![(name.to_owned(), array.convert(input.dtype).within(input)?)];
         input.find(&arrays)?;
@@ -146,5 +153,9 @@ fn declare(input: &proto::ValueInfo) -> Result<Declared> {
             (None, name) => Length::Dim(name.into()),
         }
     };
-    Ok(Declared { name: input.name.clone(), dtype, shape: axes.iter().enumerate().map(length).collect() })
+    Ok(Declared {
+        name: input.name.clone(),
+        dtype,
+        shape: axes.iter().enumerate().map(length).collect(),
+    })
 }

@@ -34,14 +34,20 @@ pub(super) struct Symbols {
 }
 
 fn varies(what: &str) -> Error {
-    refuse(format_args!("{what} must be known at import (bind the input, or fix the dim, that it comes from)"))
+    refuse(format_args!(
+        "{what} must be known at import (bind the input, or fix the dim, that it comes from)"
+    ))
 }
 
 impl Lowering<'_, '_> {
     /// The values of a constant, in ONNX's order.
     fn known(&self, term: Term, what: &str) -> Result<Tensor<'_>> {
-        let long = term.order.iter().filter(|&&axis| term.shape.get(axis).is_some_and(|&n| n != ONE));
-        self.program.constant_tensor(term.value).filter(|_| long.is_sorted()).ok_or_else(|| varies(what))
+        let long =
+            term.order.iter().filter(|&&axis| term.shape.get(axis).is_some_and(|&n| n != ONE));
+        self.program
+            .constant_tensor(term.value)
+            .filter(|_| long.is_sorted())
+            .ok_or_else(|| varies(what))
     }
 
     pub fn integers(&self, term: Term, what: &str) -> Result<Vec<i64>> {
@@ -107,15 +113,18 @@ impl Lowering<'_, '_> {
         let is_symbolic = |term: &Term| self.symbols.sizes.contains_key(&term.value);
         let data = match node.operator() {
             _ if !node.inputs.iter().flatten().any(is_symbolic) => return lower(self, node),
-            "Gather" | "Slice" | "Reshape" | "Squeeze" | "Unsqueeze" | "Identity" | "Cast" | "Expand" => 0..1,
+            "Gather" | "Slice" | "Reshape" | "Squeeze" | "Unsqueeze" | "Identity" | "Cast"
+            | "Expand" => 0..1,
             "Concat" => 0..node.inputs.len(),
             "Where" => 1..3,
             _ => 0..0,
         };
         let term = lower(self, node)?;
-        let sizes = if data.is_empty() { self.calculate(node) } else { self.follow(node, lower, data) };
+        let sizes =
+            if data.is_empty() { self.calculate(node) } else { self.follow(node, lower, data) };
         let length = term.shape.first().map_or(Some(1), |axis| axis.as_fixed());
-        let is_integer = matches!(term.dtype, DType::I64 | DType::I32) || node.operator() == "Equal";
+        let is_integer =
+            matches!(term.dtype, DType::I64 | DType::I32) || node.operator() == "Equal";
         match sizes? {
             Some(sizes) if is_integer && term.rank() <= 1 && Some(sizes.len()) == length => {
                 self.sizes_term(&sizes, term.rank() == 0, term.dtype)
@@ -135,7 +144,12 @@ impl Lowering<'_, '_> {
     }
 
     /// Runs an operator that only moves elements on their numbers, to see where the sizes go.
-    fn follow(&mut self, node: &Node<'_>, lower: One, data: std::ops::Range<usize>) -> Result<Option<Vec<Size>>> {
+    fn follow(
+        &mut self,
+        node: &Node<'_>,
+        lower: One,
+        data: std::ops::Range<usize>,
+    ) -> Result<Option<Vec<Size>>> {
         let (mut coded, mut table) = (node.clone(), Vec::new());
         if node.operator() == "Cast" {
             return Ok(self.small_sizes(node.optional(0)));
@@ -144,7 +158,8 @@ impl Lowering<'_, '_> {
             let Some(sizes) = self.small_sizes(node.optional(at)) else { return Ok(None) };
             let codes: Vec<_> = (table.len() as i64..).take(sizes.len()).collect();
             let shape = [codes.len()];
-            coded.inputs[at] = Some(self.constant(Tensor::from_slice(&shape[..node.input(at)?.rank()], &codes)?)?);
+            coded.inputs[at] =
+                Some(self.constant(Tensor::from_slice(&shape[..node.input(at)?.rank()], &codes)?)?);
             table.extend(sizes);
         }
         let moved = lower(self, &coded)?;
@@ -160,11 +175,16 @@ impl Lowering<'_, '_> {
         if node.operator() == "ReduceProd" && !node.flag("noop_with_empty_axes", false)? {
             let mut product = Some(Size::Number(1));
             for size in a {
-                product = product.map(|product| self.combine("Mul", product, size)).transpose()?.flatten();
+                product = product
+                    .map(|product| self.combine("Mul", product, size))
+                    .transpose()?
+                    .flatten();
             }
             return Ok(product.map(|product| vec![product]));
         }
-        let (Some(b), 2) = (self.small_sizes(node.optional(1)), node.inputs.len()) else { return Ok(None) };
+        let (Some(b), 2) = (self.small_sizes(node.optional(1)), node.inputs.len()) else {
+            return Ok(None);
+        };
         let pairs = a.iter().cycle().zip(b.iter().cycle()).take(a.len().max(b.len()));
         pairs.map(|(&a, &b)| self.combine(node.operator(), a, b)).collect()
     }
@@ -174,21 +194,29 @@ impl Lowering<'_, '_> {
         use Size::{Dim, Number};
         let small = |number: i64| i32::try_from(number).is_ok();
         Ok(Some(match (operator, a, b) {
-            (_, Number(n) | Dim(_, n), Number(m) | Dim(_, m)) if !small(n) || !small(m) => return Ok(None),
+            (_, Number(n) | Dim(_, n), Number(m) | Dim(_, m)) if !small(n) || !small(m) => {
+                return Ok(None);
+            }
             ("Add", Number(a), Number(b)) => Number(a + b),
             ("Sub", Number(a), Number(b)) => Number(a - b),
             ("Mul", Number(a), Number(b)) => Number(a * b),
             ("Div", Number(a), Number(b)) if b != 0 => Number(a / b),
             ("Min", Number(a), Number(b)) => Number(a.min(b)),
             ("Equal", Number(a), Number(b)) => Number((a == b).into()),
-            ("Add" | "Mul" | "Min" | "Equal", Number(_), Dim(..)) => return self.combine(operator, b, a),
+            ("Add" | "Mul" | "Min" | "Equal", Number(_), Dim(..)) => {
+                return self.combine(operator, b, a);
+            }
             ("Add", Dim(dim, less), Number(n)) if n <= less => Dim(dim, less - n),
-            ("Add", Dim(dim, less), Number(n)) => self.program.sum(dim, count(n - less)?.into())?.into(),
+            ("Add", Dim(dim, less), Number(n)) => {
+                self.program.sum(dim, count(n - less)?.into())?.into()
+            }
             ("Add", Dim(a, j), Dim(b, k)) => Dim(self.program.sum(a, b)?, j + k),
             ("Sub", Dim(..), Number(n)) => return self.combine("Add", a, Number(-n)),
             ("Sub", Dim(a, j), Dim(b, k)) if a == b => Number(k - j),
             ("Mul", Dim(..), Number(0)) => Number(0),
-            ("Mul", Dim(dim, less), Number(n @ 1..)) => Dim(self.product(&[dim, count(n)?.into()])?, less * n),
+            ("Mul", Dim(dim, less), Number(n @ 1..)) => {
+                Dim(self.product(&[dim, count(n)?.into()])?, less * n)
+            }
             ("Mul", Dim(a, 0), Dim(b, 0)) => self.product(&[a, b])?.into(),
             // Division rounds towards zero, so it hides a dividend that is just below zero.
             ("Div", Dim(_, less), Number(n)) if less < n => {
@@ -196,7 +224,9 @@ impl Lowering<'_, '_> {
                 self.program.quotient(dividend, count(n)?)?.into()
             }
             ("Min", Dim(a, 0), Dim(b, 0)) => self.program.minimum(a, b)?.into(),
-            ("Min", Dim(a, 0), Number(n @ 0..)) => self.program.minimum(a, count(n)?.into())?.into(),
+            ("Min", Dim(a, 0), Number(n @ 0..)) => {
+                self.program.minimum(a, count(n)?.into())?.into()
+            }
             ("Equal", Dim(a, j), Dim(b, k)) if a == b => Number((j == k).into()),
             ("Equal", Dim(_, less), Number(n)) if n < -less => Number(0),
             _ => return Ok(None),
@@ -229,7 +259,8 @@ impl Lowering<'_, '_> {
             }
             let is_short = left.len() + given.len() < LONGEST;
             let products = [&mut left, &mut given].into_iter().flat_map(|axes| {
-                let latest = axes.iter().filter(|axis| self.symbols.factors.contains_key(axis)).max();
+                let latest =
+                    axes.iter().filter(|axis| self.symbols.factors.contains_key(axis)).max();
                 latest.copied().map(|product| (product, axes))
             });
             let latest = products.max_by_key(|(product, _)| *product).filter(|_| is_short);

@@ -40,7 +40,12 @@ const fn float(names: &'static str, lower: One, attributes: &'static str) -> Row
     Row { floats_only: true, ..any(names, lower, attributes) }
 }
 
-const fn many(names: &'static str, floats_only: bool, lower: Many, attributes: &'static str) -> Row {
+const fn many(
+    names: &'static str,
+    floats_only: bool,
+    lower: Many,
+    attributes: &'static str,
+) -> Row {
     Row { names, lower: Lower::Many(lower), floats_only, attributes, note: "" }
 }
 
@@ -52,7 +57,10 @@ impl Row {
 
 macro_rules! sliding {
     ($more:literal) => {
-        concat!("auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ", $more)
+        concat!(
+            "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations kernel_shape pads strides ",
+            $more
+        )
     };
 }
 
@@ -144,10 +152,14 @@ static BY_NAME: LazyLock<BTreeMap<&str, &Row>> = LazyLock::new(|| {
 pub(super) fn find(node: &proto::Node, opset: i64) -> Result<&'static Row> {
     let (name, domain) = (&*node.op_type, &*node.domain);
     match BY_NAME.get(name) {
-        _ if !matches!(domain, "" | "ai.onnx") => Err(refuse(format_args!("operator {domain}.{name}"))),
+        _ if !matches!(domain, "" | "ai.onnx") => {
+            Err(refuse(format_args!("operator {domain}.{name}")))
+        }
         None => Err(refuse(format_args!("operator {name}"))),
         // Not has never changed, so files that use nothing else name opset 1.
-        Some(_) if opset < OLDEST_OPSET && name != "Not" => Err(refuse(format_args!("{name} of opset {opset}"))),
+        Some(_) if opset < OLDEST_OPSET && name != "Not" => {
+            Err(refuse(format_args!("{name} of opset {opset}")))
+        }
         Some(row) => Ok(row),
     }
 }
@@ -156,7 +168,10 @@ impl Row {
     /// Refuses an attribute, or a value of one, that the lowering would not honour.
     pub fn check(&self, node: &proto::Node, attribute: &proto::Attribute) -> Result {
         let (operator, name) = (&node.op_type, &attribute.name);
-        let mut rules = self.attributes.split_whitespace().map(|rule| rule.split_once('=').unwrap_or((rule, "")));
+        let mut rules = self
+            .attributes
+            .split_whitespace()
+            .map(|rule| rule.split_once('=').unwrap_or((rule, "")));
         let Some((_, choices)) = rules.find(|rule| rule.0 == name) else {
             return Err(refuse(format_args!("{operator}: attribute {name}")));
         };
@@ -180,7 +195,8 @@ impl Row {
 /// assert!(graflow::onnx::operator_table().contains("| MatMul | f32 |"));
 /// ```
 pub fn operator_table() -> String {
-    let mut table = String::from("| operators | dtypes | attributes | notes |\n|---|---|---|---|\n");
+    let mut table =
+        String::from("| operators | dtypes | attributes | notes |\n|---|---|---|---|\n");
     for row in ROWS {
         let dtypes = if row.floats_only { "f32" } else { "any" };
         let rule = |rule: &str| match rule.split_once('=') {

@@ -144,18 +144,34 @@ impl<'p, 'a> Lowering<'p, 'a> {
     }
 
     /// Calls an operator on inputs in ONNX's order.
-    pub fn call(&mut self, operator: &'a dyn Operator, inputs: &[Term], attributes: &[(&str, Attr<'_>)]) -> Result<Term> {
+    pub fn call(
+        &mut self,
+        operator: &'a dyn Operator,
+        inputs: &[Term],
+        attributes: &[(&str, Attr<'_>)],
+    ) -> Result<Term> {
         let values = inputs.iter().map(|&input| self.plain(input)).collect::<Result<Vec<_>>>()?;
         self.emit(operator, &values, attributes, PLAIN)
     }
 
     /// Calls an operator on the stored axes of `x`, which its result keeps.
-    pub fn map(&mut self, operator: &'a dyn Operator, x: Term, attributes: &[(&str, Attr<'_>)]) -> Result<Term> {
+    pub fn map(
+        &mut self,
+        operator: &'a dyn Operator,
+        x: Term,
+        attributes: &[(&str, Attr<'_>)],
+    ) -> Result<Term> {
         self.emit(operator, &[x.value], attributes, x.order)
     }
 
     /// Calls an operator whose result is stored in `order`.
-    pub fn emit(&mut self, operator: &'a dyn Operator, inputs: &[Value], attributes: &[(&str, Attr<'_>)], order: Order) -> Result<Term> {
+    pub fn emit(
+        &mut self,
+        operator: &'a dyn Operator,
+        inputs: &[Value],
+        attributes: &[(&str, Attr<'_>)],
+        order: Order,
+    ) -> Result<Term> {
         let value = self.program.emit(operator, inputs, attributes)?;
         self.term_in(value, order)
     }
@@ -177,9 +193,8 @@ impl<'p, 'a> Lowering<'p, 'a> {
     /// The order that costs least to bring all of `terms` into: that of the one with the most axes.
     pub fn common_order(&self, terms: &[Term]) -> Order {
         let rank = terms.iter().map(Term::rank).max();
-        let weight = |term: &&Term| {
-            (!self.is_constant(**term), term.long_axes().len(), term.order != PLAIN)
-        };
+        let weight =
+            |term: &&Term| (!self.is_constant(**term), term.long_axes().len(), term.order != PLAIN);
         let leader = terms.iter().rev().max_by_key(weight);
         leader.filter(|term| Some(term.rank()) == rank).map_or(PLAIN, |term| term.order)
     }

@@ -30,7 +30,12 @@ pub(super) struct Walk<'g, 'p, 'a> {
 }
 
 impl<'g, 'p, 'a> Walk<'g, 'p, 'a> {
-    pub fn new(lowering: Lowering<'p, 'a>, refusals: Refusals, opset: i64, folder: Option<&'g Path>) -> Self {
+    pub fn new(
+        lowering: Lowering<'p, 'a>,
+        refusals: Refusals,
+        opset: i64,
+        folder: Option<&'g Path>,
+    ) -> Self {
         Self { lowering, refusals, opset, folder, names: HashMap::new() }
     }
 
@@ -49,7 +54,9 @@ impl<'g, 'p, 'a> Walk<'g, 'p, 'a> {
             let terms = self.node(node)?;
             for (at, name) in node.output.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
                 let named = match &terms {
-                    Some(terms) => terms.get(at).map_or(Named::LeftOut(node, at), |&t| Named::Term(t)),
+                    Some(terms) => {
+                        terms.get(at).map_or(Named::LeftOut(node, at), |&t| Named::Term(t))
+                    }
                     None => Named::Term(None),
                 };
                 self.names.insert(name, named);
@@ -63,7 +70,9 @@ impl<'g, 'p, 'a> Walk<'g, 'p, 'a> {
             Some(Named::Term(term)) => return Ok(*term),
             Some(Named::Initializer(weights)) => tensor::read(weights, self.folder)
                 .and_then(|array| self.lowering.constant(array.view())),
-            Some(Named::LeftOut(node, at)) => Err(refuse(format_args!("output {at} of {}", node.op_type))),
+            Some(Named::LeftOut(node, at)) => {
+                Err(refuse(format_args!("output {at} of {}", node.op_type)))
+            }
             None => Err(Error::invalid("nothing defines a value before it is read")),
         };
         let term = self.refusals.note(term, format_args!("\"{name}\""))?;

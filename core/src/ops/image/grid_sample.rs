@@ -4,18 +4,19 @@ use super::Filter;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::flow::{Bilinear, MAX_SIDE};
 use crate::memory::{Access, DType, Shape};
-use crate::model::{Kernel, Step};
-use crate::program::{Attribute, Infer, Operator, Port, Signature};
+use crate::model::Step;
+use crate::program::{Attribute, Infer, Operator, Port};
 
-/// Samples `x`, [N, H, W, C] or [N, D, H, W, C], at the positions in `grid`, as torch's
-/// `grid_sample` does with channels last.
-///
-/// The last axis of `grid` holds x, y and, for a volume, z, each from -1 to 1. The result has the
-/// shape of `grid` with C as its last axis. `mode` is `linear`, `nearest` or `cubic`, and
-/// `padding` is `zeros`, `border` or `reflection`. With `align_corners`, -1 and 1 are the centres
-/// of the outer pixels, not their edges.
-#[derive(Clone, Copy, Debug)]
-pub struct GridSample;
+kernel! {
+    /// Samples `x`, [N, H, W, C] or [N, D, H, W, C], at the positions in `grid`, as torch's
+    /// `grid_sample` does with channels last.
+    ///
+    /// The last axis of `grid` holds x, y and, for a volume, z, each from -1 to 1. The result has the
+    /// shape of `grid` with C as its last axis. `mode` is `linear`, `nearest` or `cubic`, and
+    /// `padding` is `zeros`, `border` or `reflection`. With `align_corners`, -1 and 1 are the centres
+    /// of the outer pixels, not their edges.
+    GridSample = "grid_sample", |step| forward(step)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Padding {
@@ -25,15 +26,15 @@ enum Padding {
 }
 
 impl Operator for GridSample {
-    fn signature(&self) -> Signature<'_> {
-        const INPUTS: &[Port] = &[Port::data("x"), Port::data("grid")];
-        const ATTRIBUTES: &[Attribute] = &[
+    signature!(
+        [Port::data("x"), Port::data("grid")],
+        ["y"],
+        [
             Attribute::choice("mode", Filter::NAMES),
             Attribute::choice("padding", &["zeros", "border", "reflection"]),
             Attribute::flag("align_corners", false),
-        ];
-        Signature { inputs: INPUTS, outputs: &["y"], attributes: ATTRIBUTES }
-    }
+        ]
+    );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (x, mut y) = (node.shape(0, DType::F32)?, node.shape(1, DType::F32)?);
@@ -48,47 +49,41 @@ impl Operator for GridSample {
     }
 }
 
-impl Kernel for GridSample {
-    fn name(&self) -> &str {
-        "grid_sample"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (x, grid) = (step.input::<f32>(0)?, step.input::<f32>(1)?);
-        let (attributes, shape) = (step.attributes(), step.input_shape(0)?);
-        let (images, sides, channels) = match *shape {
-            [n, h, w, c] => (n, [w, h, 1], c),
-            [n, d, h, w, c] => (n, [w, h, d], c),
-            _ => return Err(Error::invalid("the image must have 2 or 3 spatial axes")),
-        };
-        ensure_len("batch", images, *step.input_shape(1)?.at(0)?)?;
-        ensure(sides.iter().all(|&side| side <= MAX_SIDE), "a side of the image is too long")?;
-        let sampler = Sampler {
-            sides,
-            filter: attributes.choice(0, Filter::ALL)?,
-            padding: attributes.choice(1, &[Padding::Zeros, Padding::Border, Padding::Reflection])?,
-            align_corners: attributes.flag(2)?,
-        };
-        let (rank, y) = (shape.len() - 2, step.output::<f32>(0)?);
-        let Some(positions) = y.len().checked_div(channels) else { return Ok(()) };
-        ensure_len("elements of the grid", positions.saturating_mul(rank), grid.len())?;
-        let each = positions.checked_div(images).unwrap_or(0);
-        let image_len = Shape::new(shape.at(1..)?)?.elements()?;
-        step.cpu().split_rows(y, channels, y.len().saturating_mul(32), |mut at, mut y| {
-            while let Some(image) = at.checked_div(each).filter(|_| !y.is_empty()) {
-                let end = (image + 1) * each;
-                let image = x.row(image, image_len)?;
-                while at < end
-                    && let Some(out) = y.split_off_mut(..channels)
-                {
-                    sampler.sample(image, grid.row(at, rank)?, out)?;
-                    at += 1;
-                }
-                y = if at < end { &mut [] } else { y };
+fn forward(step: &mut Step<'_>) -> Result {
+    let (x, grid) = (step.input::<f32>(0)?, step.input::<f32>(1)?);
+    let (attributes, shape) = (step.attributes(), step.input_shape(0)?);
+    let (images, sides, channels) = match *shape {
+        [n, h, w, c] => (n, [w, h, 1], c),
+        [n, d, h, w, c] => (n, [w, h, d], c),
+        _ => return Err(Error::invalid("the image must have 2 or 3 spatial axes")),
+    };
+    ensure_len("batch", images, *step.input_shape(1)?.at(0)?)?;
+    ensure(sides.iter().all(|&side| side <= MAX_SIDE), "a side of the image is too long")?;
+    let sampler = Sampler {
+        sides,
+        filter: attributes.choice(0, Filter::ALL)?,
+        padding: attributes.choice(1, &[Padding::Zeros, Padding::Border, Padding::Reflection])?,
+        align_corners: attributes.flag(2)?,
+    };
+    let (rank, y) = (shape.len() - 2, step.output::<f32>(0)?);
+    let Some(positions) = y.len().checked_div(channels) else { return Ok(()) };
+    ensure_len("elements of the grid", positions.saturating_mul(rank), grid.len())?;
+    let each = positions.checked_div(images).unwrap_or(0);
+    let image_len = Shape::new(shape.at(1..)?)?.elements()?;
+    step.cpu().split_rows(y, channels, y.len().saturating_mul(32), |mut at, mut y| {
+        while let Some(image) = at.checked_div(each).filter(|_| !y.is_empty()) {
+            let end = (image + 1) * each;
+            let image = x.row(image, image_len)?;
+            while at < end
+                && let Some(out) = y.split_off_mut(..channels)
+            {
+                sampler.sample(image, grid.row(at, rank)?, out)?;
+                at += 1;
             }
-            Ok(())
-        })
-    }
+            y = if at < end { &mut [] } else { y };
+        }
+        Ok(())
+    })
 }
 
 struct Sampler {

@@ -3,28 +3,29 @@
 use super::Filter;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Shape};
-use crate::model::{Attributes, Kernel, Step};
-use crate::program::{Attribute, AttributeKind, Infer, Operator, Port, Signature};
+use crate::model::{Attributes, Step};
+use crate::program::{Attribute, AttributeKind, Infer, Operator, Port};
 use libm::{ceilf, floorf};
 
 /// Lines that are resized together, so that each weight is worked out once for all of them.
 const LINES: usize = 16;
 
-/// Resamples `axis` of `x` to the length `size`. An image takes one call for each axis, in any
-/// layout. The attributes follow ONNX's `Resize`:
-///
-/// | attribute | meaning |
-/// |---|---|
-/// | `mode` | `linear`, `nearest` or `cubic` |
-/// | `coordinates` | where an output sample lies in the input |
-/// | `scale` | output samples for each input sample; 0 takes the ratio of the lengths |
-/// | `rounding` | how `nearest` picks its sample |
-/// | `cubic` | the slope of the cubic at distance 1 |
-/// | `antialias` | widens the filter when shrinking |
-/// | `exclude_outside` | drops samples past the ends, in place of repeating the last |
-/// | `start`, `end`, `outside` | the part that `tf_crop_and_resize` keeps, and the value past the ends |
-#[derive(Clone, Copy, Debug)]
-pub struct Resize;
+kernel! {
+    /// Resamples `axis` of `x` to the length `size`. An image takes one call for each axis, in any
+    /// layout. The attributes follow ONNX's `Resize`:
+    ///
+    /// | attribute | meaning |
+    /// |---|---|
+    /// | `mode` | `linear`, `nearest` or `cubic` |
+    /// | `coordinates` | where an output sample lies in the input |
+    /// | `scale` | output samples for each input sample; 0 takes the ratio of the lengths |
+    /// | `rounding` | how `nearest` picks its sample |
+    /// | `cubic` | the slope of the cubic at distance 1 |
+    /// | `antialias` | widens the filter when shrinking |
+    /// | `exclude_outside` | drops samples past the ends, in place of repeating the last |
+    /// | `start`, `end`, `outside` | the part that `tf_crop_and_resize` keeps, and the value past the ends |
+    Resize = "resize", |step| forward(step)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Coordinates {
@@ -49,8 +50,10 @@ const COORDINATES: &[&str] = &[
 const ROUNDINGS: &[&str] = &["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"];
 
 impl Operator for Resize {
-    fn signature(&self) -> Signature<'_> {
-        const ATTRIBUTES: &[Attribute] = &[
+    signature!(
+        [Port::data("x")],
+        ["y"],
+        [
             Attribute::required("axis", AttributeKind::Int),
             Attribute::required("size", AttributeKind::Axes),
             Attribute::choice("mode", Filter::NAMES),
@@ -63,9 +66,8 @@ impl Operator for Resize {
             Attribute::float("start", 0.0),
             Attribute::float("end", 1.0),
             Attribute::float("outside", 0.0),
-        ];
-        const { Signature { inputs: &[Port::data("x")], outputs: &["y"], attributes: ATTRIBUTES } }
-    }
+        ]
+    );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (mut shape, attributes) = (node.shape(0, DType::F32)?, node.attributes());
@@ -76,32 +78,26 @@ impl Operator for Resize {
     }
 }
 
-impl Kernel for Resize {
-    fn name(&self) -> &str {
-        "resize"
+fn forward(step: &mut Step<'_>) -> Result {
+    let (shape, x) = (step.input_shape(0)?, step.input::<f32>(0)?);
+    let (resized, y) = (step.output_shape(0)?, step.output::<f32>(0)?);
+    if y.is_empty() {
+        return Ok(());
     }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (shape, x) = (step.input_shape(0)?, step.input::<f32>(0)?);
-        let (resized, y) = (step.output_shape(0)?, step.output::<f32>(0)?);
-        if y.is_empty() {
-            return Ok(());
-        }
-        let axis = shape.position(step.attributes().int(0)?)?;
-        let (from, to) = (*shape.at(axis)?, *resized.at(axis)?);
-        ensure(from > 0, "an empty axis cannot be resized")?;
-        let inner = Shape::new(shape.at(axis + 1..)?)?.elements()?;
-        ensure_len("elements", x.len().saturating_mul(to), y.len().saturating_mul(from))?;
-        let line = Line::new(step.attributes(), from, to, inner)?;
-        let (cpu, width) = (step.cpu(), to.saturating_mul(inner));
-        cpu.split_rows(y, width, y.len().saturating_mul(8), |first, y| {
-            let x = x.at(first.saturating_mul(from).saturating_mul(inner)..)?;
-            cpu.vectorize(
-                #[inline(always)]
-                || line.resize(x, y),
-            )
-        })
-    }
+    let axis = shape.position(step.attributes().int(0)?)?;
+    let (from, to) = (*shape.at(axis)?, *resized.at(axis)?);
+    ensure(from > 0, "an empty axis cannot be resized")?;
+    let inner = Shape::new(shape.at(axis + 1..)?)?.elements()?;
+    ensure_len("elements", x.len().saturating_mul(to), y.len().saturating_mul(from))?;
+    let line = Line::new(step.attributes(), from, to, inner)?;
+    let (cpu, width) = (step.cpu(), to.saturating_mul(inner));
+    cpu.split_rows(y, width, y.len().saturating_mul(8), |first, y| {
+        let x = x.at(first.saturating_mul(from).saturating_mul(inner)..)?;
+        cpu.vectorize(
+            #[inline(always)]
+            || line.resize(x, y),
+        )
+    })
 }
 
 /// How `from` samples, each of `inner` values, become `to` samples.
@@ -190,7 +186,9 @@ impl Line {
         let inner = self.inner;
         let (read, written) = (self.from.saturating_mul(inner), self.to.saturating_mul(inner));
         ensure(read > 0 && written > 0, "a line is empty")?;
-        while let Some(lines @ [_, ..]) = y.split_off_mut(..written.saturating_mul(LINES).min(y.len())) {
+        while let Some(lines @ [_, ..]) =
+            y.split_off_mut(..written.saturating_mul(LINES).min(y.len()))
+        {
             for sample in 0..self.to {
                 let position = self.position(sample);
                 let taps = self.taps(position.unwrap_or(0.0));

@@ -3,13 +3,14 @@
 use super::{PAIR, output_broadcast, pairwise};
 use crate::error::{Error, Place, Result};
 use crate::memory::{DType, Element};
-use crate::model::{Kernel, Step};
-use crate::program::{Attribute, Infer, Operator, Signature};
+use crate::model::Step;
+use crate::program::{Attribute, Infer, Operator};
 
-/// Whether `a` is `equal`, `not_equal`, `less`, `less_equal`, `greater` or `greater_equal` to `b`,
-/// as `test` says. Both are f32, i64, i32, u32, u8 or bool, and broadcast. NaN is only `not_equal`.
-#[derive(Clone, Copy, Debug)]
-pub struct Compare;
+kernel! {
+    /// Whether `a` is `equal`, `not_equal`, `less`, `less_equal`, `greater` or `greater_equal` to `b`,
+    /// as `test` says. Both are f32, i64, i32, u32, u8 or bool, and broadcast. NaN is only `not_equal`.
+    Compare = "compare", |step| forward(step)
+}
 
 const TESTS: &[&str] = &["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"];
 /// For each test, whether less, equal and greater count, and whether the answer is then negated.
@@ -41,9 +42,7 @@ fn compare<T: Element>(step: &mut Step<'_>) -> Result {
 }
 
 impl Operator for Compare {
-    fn signature(&self) -> Signature<'_> {
-        const { Signature { inputs: PAIR, outputs: &["y"], attributes: &[Attribute::choice("test", TESTS)] } }
-    }
+    signature!(PAIR, ["y"], [Attribute::choice("test", TESTS)]);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let dtype = node.input(0)?.dtype;
@@ -53,12 +52,6 @@ impl Operator for Compare {
     }
 }
 
-impl Kernel for Compare {
-    fn name(&self) -> &str {
-        "compare"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        kernel(step.input_dtype(0)?)?(step)
-    }
+fn forward(step: &mut Step<'_>) -> Result {
+    kernel(step.input_dtype(0)?)?(step)
 }

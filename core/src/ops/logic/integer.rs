@@ -3,17 +3,18 @@
 use super::{PAIR, output_broadcast, pairwise};
 use crate::error::{Result, ensure};
 use crate::memory::DType;
-use crate::model::{Kernel, Step};
-use crate::program::{Attribute, Infer, Operator, Signature};
+use crate::model::Step;
+use crate::program::{Attribute, Infer, Operator};
 use core::cell::Cell;
 
-/// Applies `operation` to two i64 tensors, which broadcast: `add`, `sub`, `mul`, `div`, `rem`,
-/// `mod`, `pow`, `min` or `max`.
-///
-/// `div` and `rem` round towards zero as in C, and `mod` takes the divisor's sign as in Python.
-/// Overflow, division by zero and a negative exponent are errors.
-#[derive(Clone, Copy, Debug)]
-pub struct Integer;
+kernel! {
+    /// Applies `operation` to two i64 tensors, which broadcast: `add`, `sub`, `mul`, `div`, `rem`,
+    /// `mod`, `pow`, `min` or `max`.
+    ///
+    /// `div` and `rem` round towards zero as in C, and `mod` takes the divisor's sign as in Python.
+    /// Overflow, division by zero and a negative exponent are errors.
+    Integer = "integer", |step| forward(step)
+}
 
 const NAMES: &[&str] = &["add", "sub", "mul", "div", "rem", "mod", "pow", "min", "max"];
 const OPERATIONS: &[fn(i64, i64) -> Option<i64>] = &[
@@ -29,10 +30,7 @@ const OPERATIONS: &[fn(i64, i64) -> Option<i64>] = &[
 ];
 
 impl Operator for Integer {
-    fn signature(&self) -> Signature<'_> {
-        const ATTRIBUTES: &[Attribute] = &[Attribute::choice("operation", NAMES)];
-        Signature { inputs: PAIR, outputs: &["y"], attributes: ATTRIBUTES }
-    }
+    signature!(PAIR, ["y"], [Attribute::choice("operation", NAMES)]);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         node.shape(0, DType::I64)?;
@@ -41,18 +39,12 @@ impl Operator for Integer {
     }
 }
 
-impl Kernel for Integer {
-    fn name(&self) -> &str {
-        "integer"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (operation, defined) = (step.attributes().choice(0, OPERATIONS)?, Cell::new(true));
-        pairwise(step, |a, b| {
-            let result = operation(a, b);
-            defined.set(defined.get() & result.is_some());
-            result.unwrap_or(0)
-        })?;
-        ensure(defined.get(), "an integer overflows, is divided by zero or has a negative exponent")
-    }
+fn forward(step: &mut Step<'_>) -> Result {
+    let (operation, defined) = (step.attributes().choice(0, OPERATIONS)?, Cell::new(true));
+    pairwise(step, |a, b| {
+        let result = operation(a, b);
+        defined.set(defined.get() & result.is_some());
+        result.unwrap_or(0)
+    })?;
+    ensure(defined.get(), "an integer overflows, is divided by zero or has a negative exponent")
 }

@@ -37,7 +37,7 @@ use crate::memory::{Access, DType, Element, Shape};
 use crate::model::Step;
 use crate::program::{Infer, Port};
 
-const PAIR: &[Port] = &[Port::data("a"), Port::data("b")];
+const PAIR: [Port; 2] = [Port::data("a"), Port::data("b")];
 
 /// Declares an output to which all inputs broadcast.
 fn output_broadcast(node: &mut Infer<'_, '_>, dtype: DType) -> Result {

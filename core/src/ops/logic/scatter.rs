@@ -3,26 +3,27 @@
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::kernels::elementwise::math::{max, min};
 use crate::memory::{Access, DType, Element, Shape, copy};
-use crate::model::{Kernel, Step};
-use crate::program::{Attribute, Infer, Operator, Port, Signature};
+use crate::model::Step;
+use crate::program::{Attribute, Infer, Operator, Port};
 
-/// `x` with each row of `updates` put into the row that its `u32` id names, in order.
-///
-/// `reduce` is `replace`, for any dtype, or else `add`, `mul`, `max` or `min`, for f32 and i64,
-/// which combine the update with what the row holds. Integers wrap around.
-#[derive(Clone, Copy, Debug)]
-pub struct Scatter;
+kernel! {
+    /// `x` with each row of `updates` put into the row that its `u32` id names, in order.
+    ///
+    /// `reduce` is `replace`, for any dtype, or else `add`, `mul`, `max` or `min`, for f32 and i64,
+    /// which combine the update with what the row holds. Integers wrap around.
+    Scatter = "scatter", |step| forward(step)
+}
 
 const NAMES: &[&str] = &["replace", "add", "mul", "max", "min"];
 const INTEGERS: &[fn(i64, i64) -> i64] =
     &[|_, new| new, i64::wrapping_add, i64::wrapping_mul, i64::max, i64::min];
 
 impl Operator for Scatter {
-    fn signature(&self) -> Signature<'_> {
-        const INPUTS: &[Port] = &[Port::data("x"), Port::data("ids"), Port::data("updates")];
-        const ATTRIBUTES: &[Attribute] = &[Attribute::choice("reduce", NAMES)];
-        Signature { inputs: INPUTS, outputs: &["y"], attributes: ATTRIBUTES }
-    }
+    signature!(
+        [Port::data("x"), Port::data("ids"), Port::data("updates")],
+        ["y"],
+        [Attribute::choice("reduce", NAMES)]
+    );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (x, [ids]) = (node.input(0)?, node.typed(1, DType::U32)?);
@@ -40,28 +41,24 @@ impl Operator for Scatter {
     }
 }
 
-impl Kernel for Scatter {
-    fn name(&self) -> &str {
-        "scatter"
+fn forward(step: &mut Step<'_>) -> Result {
+    let (shape, out) = (step.output_shape(0)?, step.output_bytes(0)?);
+    if !step.is_in_place(0) {
+        copy(out, step.tensor(0)?.bytes())?;
     }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (shape, out) = (step.output_shape(0)?, step.output_bytes(0)?);
-        if !step.is_in_place(0) {
-            copy(out, step.tensor(0)?.bytes())?;
+    let (ids, updates) = (step.input::<u32>(1)?, step.tensor(2)?);
+    let width = Shape::new(shape.at(1..)?)?.elements()?;
+    ensure_len("elements of the updates", ids.len().saturating_mul(width), updates.len())?;
+    let rows = Rows { ids, updates: updates.bytes(), width, out };
+    match (step.attributes().int(0)?, updates.dtype()) {
+        (0, dtype) => {
+            Rows { width: width.saturating_mul(dtype.size()), ..rows }.put(|_, new: u8| new)
         }
-        let (ids, updates) = (step.input::<u32>(1)?, step.tensor(2)?);
-        let width = Shape::new(shape.at(1..)?)?.elements()?;
-        ensure_len("elements of the updates", ids.len().saturating_mul(width), updates.len())?;
-        let rows = Rows { ids, updates: updates.bytes(), width, out };
-        match (step.attributes().int(0)?, updates.dtype()) {
-            (0, dtype) => Rows { width: width.saturating_mul(dtype.size()), ..rows }.put(|_, new: u8| new),
-            (1, DType::F32) => rows.put(|old: f32, new| old + new),
-            (2, DType::F32) => rows.put(|old: f32, new| old * new),
-            (3, DType::F32) => rows.put(max),
-            (4, DType::F32) => rows.put(min),
-            _ => rows.put(step.attributes().choice(0, INTEGERS)?),
-        }
+        (1, DType::F32) => rows.put(|old: f32, new| old + new),
+        (2, DType::F32) => rows.put(|old: f32, new| old * new),
+        (3, DType::F32) => rows.put(max),
+        (4, DType::F32) => rows.put(min),
+        _ => rows.put(step.attributes().choice(0, INTEGERS)?),
     }
 }
 

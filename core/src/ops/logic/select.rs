@@ -4,18 +4,16 @@ use super::{output_broadcast, spread};
 use crate::error::{Error, Result};
 use crate::kernels::strided::Walk;
 use crate::memory::{Access, DType};
-use crate::model::{Kernel, Step};
-use crate::program::{Infer, Operator, Port, Signature};
+use crate::model::Step;
+use crate::program::{Infer, Operator, Port};
 
-/// numpy's `where`: `a` where `condition` holds and `b` elsewhere. All three broadcast.
-#[derive(Clone, Copy, Debug)]
-pub struct Select;
+kernel! {
+    /// numpy's `where`: `a` where `condition` holds and `b` elsewhere. All three broadcast.
+    Select = "select", |step| forward(step)
+}
 
 impl Operator for Select {
-    fn signature(&self) -> Signature<'_> {
-        const INPUTS: &[Port] = &[Port::data("condition"), Port::data("a"), Port::data("b")];
-        Signature { inputs: INPUTS, outputs: &["y"], attributes: &[] }
-    }
+    signature!([Port::data("condition"), Port::data("a"), Port::data("b")], ["y"], []);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let dtype = node.input(1)?.dtype;
@@ -25,22 +23,16 @@ impl Operator for Select {
     }
 }
 
-impl Kernel for Select {
-    fn name(&self) -> &str {
-        "select"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let walk = Walk::new([&spread(step, 0)?, &spread(step, 1)?, &spread(step, 2)?])?;
-        let inputs = [step.input::<u8>(0)?, step.tensor(1)?.bytes(), step.tensor(2)?.bytes()];
-        let select = match step.output_dtype(0)?.size() {
-            1 => select::<1>,
-            2 => select::<2>,
-            4 => select::<4>,
-            _ => select::<8>,
-        };
-        select(walk, inputs, step.output_bytes(0)?)
-    }
+fn forward(step: &mut Step<'_>) -> Result {
+    let walk = Walk::new([&spread(step, 0)?, &spread(step, 1)?, &spread(step, 2)?])?;
+    let inputs = [step.input::<u8>(0)?, step.tensor(1)?.bytes(), step.tensor(2)?.bytes()];
+    let select = match step.output_dtype(0)?.size() {
+        1 => select::<1>,
+        2 => select::<2>,
+        4 => select::<4>,
+        _ => select::<8>,
+    };
+    select(walk, inputs, step.output_bytes(0)?)
 }
 
 fn select<const SIZE: usize>(walk: Walk<3>, [holds, a, b]: [&[u8]; 3], out: &mut [u8]) -> Result {

@@ -2,22 +2,20 @@
 
 use crate::error::Result;
 use crate::memory::{DType, copy};
-use crate::model::{Kernel, Step};
-use crate::program::{Attribute, Infer, Operator, Port, Signature};
+use crate::model::Step;
+use crate::program::{Attribute, Infer, Operator, Port};
 
-/// Applies `function` to each value: `sin`, `cos`, `tan`, `asin`, `acos` or `atan`, in radians.
-#[derive(Clone, Copy, Debug)]
-pub struct Trigonometry;
+kernel! {
+    /// Applies `function` to each value: `sin`, `cos`, `tan`, `asin`, `acos` or `atan`, in radians.
+    Trigonometry = "trigonometry", |step| forward(step)
+}
 
 const NAMES: &[&str] = &["sin", "cos", "tan", "asin", "acos", "atan"];
 const FUNCTIONS: &[fn(f32) -> f32] =
     &[libm::sinf, libm::cosf, libm::tanf, libm::asinf, libm::acosf, libm::atanf];
 
 impl Operator for Trigonometry {
-    fn signature(&self) -> Signature<'_> {
-        const ATTRIBUTES: &[Attribute] = &[Attribute::choice("function", NAMES)];
-        const { Signature { inputs: &[Port::data("x")], outputs: &["y"], attributes: ATTRIBUTES } }
-    }
+    signature!([Port::data("x")], ["y"], [Attribute::choice("function", NAMES)]);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         node.in_place(0);
@@ -25,15 +23,9 @@ impl Operator for Trigonometry {
     }
 }
 
-impl Kernel for Trigonometry {
-    fn name(&self) -> &str {
-        "trigonometry"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (function, y) = (step.attributes().choice(0, FUNCTIONS)?, step.output::<f32>(0)?);
-        step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
-        y.iter_mut().for_each(|y| *y = function(*y));
-        Ok(())
-    }
+fn forward(step: &mut Step<'_>) -> Result {
+    let (function, y) = (step.attributes().choice(0, FUNCTIONS)?, step.output::<f32>(0)?);
+    step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
+    y.iter_mut().for_each(|y| *y = function(*y));
+    Ok(())
 }

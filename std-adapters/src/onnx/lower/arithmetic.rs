@@ -29,10 +29,11 @@ impl<'a> Lowering<'_, 'a> {
         }
         let of = self.with_rank(self.unexpanded(x), shape.len())?;
         // A dim that meets another dim must be as long, which a reshape checks in each frame.
-        let met = of.shape.iter().zip(&*shape).map(|(&own, &to)| match (own.as_dim(), to.as_dim()) {
-            (Some(_), Some(_)) => to,
-            _ => own,
-        });
+        let met =
+            of.shape.iter().zip(&*shape).map(|(&own, &to)| match (own.as_dim(), to.as_dim()) {
+                (Some(_), Some(_)) => to,
+                _ => own,
+            });
         let of = self.reshape(of, &Shape::collect(met)?)?;
         if shape == of.shape {
             return Ok(of);
@@ -43,12 +44,18 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// Calls an operator that broadcasts its inputs. It reads them as they were before any Expand.
-    fn broadcasting(&mut self, operator: &'a dyn Operator, inputs: &[Term], attributes: &[(&str, Attr<'_>)]) -> Result<Term> {
+    fn broadcasting(
+        &mut self,
+        operator: &'a dyn Operator,
+        inputs: &[Term],
+        attributes: &[(&str, Attr<'_>)],
+    ) -> Result<Term> {
         let small: Vec<_> = inputs.iter().map(|&input| self.unexpanded(input)).collect();
         let (order, rank) = (self.common_order(&small), small.iter().map(Term::rank).max());
         let mut values = Vec::new();
         for &input in &small {
-            let input = if order == PLAIN { input } else { self.with_rank(input, rank.unwrap_or(0))? };
+            let input =
+                if order == PLAIN { input } else { self.with_rank(input, rank.unwrap_or(0))? };
             values.push(self.arranged(input, order)?);
         }
         let term = self.emit(operator, &values, attributes, order)?;
@@ -61,7 +68,8 @@ impl<'a> Lowering<'_, 'a> {
         ensure(a.dtype == b.dtype, "the inputs must have one dtype")?;
         if a.dtype != DType::F32 {
             let wide = [self.cast(a, DType::I64)?, self.cast(b, DType::I64)?];
-            let term = self.broadcasting(&logic::Integer, &wide, &[("operation", operation.into())])?;
+            let term =
+                self.broadcasting(&logic::Integer, &wide, &[("operation", operation.into())])?;
             return self.cast(term, a.dtype);
         }
         let operator: &dyn Operator = match operation {

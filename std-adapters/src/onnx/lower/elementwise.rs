@@ -14,7 +14,11 @@ pub fn arithmetic(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         _ => "add",
     };
     let all = inputs[1..].iter().try_fold(inputs[0], |a, &b| to.pair(operation, a, b))?;
-    if node.operator() == "Mean" { to.with_number("div", all, inputs.len() as f32) } else { Ok(all) }
+    if node.operator() == "Mean" {
+        to.with_number("div", all, inputs.len() as f32)
+    } else {
+        Ok(all)
+    }
 }
 
 fn power(to: &mut Lowering<'_, '_>, base: Term, exponent: Term) -> Result<Term> {
@@ -58,12 +62,13 @@ pub fn classify(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     if node.operator() == "IsNaN" {
         return to.compare("not_equal", x, x);
     }
-    let (x, wanted) = match (node.flag("detect_negative", true)?, node.flag("detect_positive", true)?) {
-        (true, true) => (to.map(&dense::Abs, x, &[])?, f32::INFINITY),
-        (true, false) => (x, f32::NEG_INFINITY),
-        (false, true) => (x, f32::INFINITY),
-        (false, false) => (x, f32::NAN),
-    };
+    let (x, wanted) =
+        match (node.flag("detect_negative", true)?, node.flag("detect_positive", true)?) {
+            (true, true) => (to.map(&dense::Abs, x, &[])?, f32::INFINITY),
+            (true, false) => (x, f32::NEG_INFINITY),
+            (false, true) => (x, f32::INFINITY),
+            (false, false) => (x, f32::NAN),
+        };
     to.compare_with("equal", x, wanted)
 }
 
@@ -105,7 +110,8 @@ pub fn activation(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         "Gelu" if node.text("approximate", "none")? == "tanh" => to.map(&dense::GeluTanh, x, &[]),
         "Gelu" => to.map(&dense::Gelu, x, &[]),
         "HardSigmoid" => {
-            let settings = [("alpha", alpha(0.2)?.into()), ("beta", node.float("beta", 0.5)?.into())];
+            let settings =
+                [("alpha", alpha(0.2)?.into()), ("beta", node.float("beta", 0.5)?.into())];
             to.map(&dense::HardSigmoid, x, &settings)
         }
         "Selu" => {
@@ -139,7 +145,8 @@ pub fn activation(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         }
         _ => {
             let below = to.with_number("min", x, 0.0)?;
-            let (sloped, above) = (to.pair("mul", below, node.input(1)?)?, to.map(&dense::Relu, x, &[])?);
+            let (sloped, above) =
+                (to.pair("mul", below, node.input(1)?)?, to.map(&dense::Relu, x, &[])?);
             to.pair("add", above, sloped)
         }
     }

@@ -29,7 +29,10 @@ pub fn gather_nd(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 pub fn scatter_elements(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (x, indices, updates) = (node.input(0)?, node.input(1)?, node.input(2)?);
     let (axis, reduce) = (node.axis(x, 0)?, reduction(node)?);
-    ensure([indices.rank(), updates.rank()] == [x.rank(); 2], "the inputs must have equally many axes")?;
+    ensure(
+        [indices.rank(), updates.rank()] == [x.rank(); 2],
+        "the inputs must have equally many axes",
+    )?;
     let Some(line) = to.one_line(x, axis, indices)? else {
         let (positions, flat) = (to.locate_elements(x, axis, indices)?, to.rows(x, x.rank())?);
         let (ids, updates) = (to.rows(positions, x.rank())?, to.rows(updates, x.rank())?);
@@ -48,7 +51,8 @@ pub fn scatter_nd(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (x, indices, updates) = (node.input(0)?, node.input(1)?, node.input(2)?);
     let (rows, positions) = to.locate_rows(x, 0, indices)?;
     ensure(updates.rank() >= positions.rank(), "the updates have too few axes")?;
-    let (ids, updates) = (to.rows(positions, positions.rank())?, to.rows(updates, positions.rank())?);
+    let (ids, updates) =
+        (to.rows(positions, positions.rank())?, to.rows(updates, positions.rank())?);
     let y = to.scatter(Scatter { x: rows, ids: ids.value, updates, reduce: reduction(node)? })?;
     to.reshape(y, &x.shape)
 }
@@ -87,12 +91,15 @@ pub fn one_hot(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (&[length], true) = (&*to.axes(depth, "depth")?, *values.shape == [2.into()]) else {
         return Err(Error::invalid("there must be one depth and two values"));
     };
-    let (axis, depth) = (position(node.int("axis", -1)?, indices.rank() + 1)?, to.reshape(depth, &[])?);
-    let (negative, wrapped) = (to.compare_with("less", indices, 0.0)?, to.pair("add", indices, depth)?);
+    let (axis, depth) =
+        (position(node.int("axis", -1)?, indices.rank() + 1)?, to.reshape(depth, &[])?);
+    let (negative, wrapped) =
+        (to.compare_with("less", indices, 0.0)?, to.pair("add", indices, depth)?);
     let indices = to.select(negative, wrapped, indices)?;
     let indices = to.reshape(indices, &spliced(&indices.shape, axis..axis, &[ONE]))?;
     let classes = to.count_to(length)?;
-    let classes = to.reshape(classes, &spliced(&vec![ONE; indices.rank()], axis..axis + 1, &[length]))?;
+    let classes =
+        to.reshape(classes, &spliced(&vec![ONE; indices.rank()], axis..axis + 1, &[length]))?;
     let (off, on) = (to.slice(values, 0, 0, 1, 1)?, to.slice(values, 0, 1, 2, 1)?);
     let hot = to.compare("equal", indices, classes)?;
     to.select(hot, on, off)
@@ -100,7 +107,8 @@ pub fn one_hot(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 
 pub fn triangle(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let x = node.input(0)?;
-    let &[height, width] = x.shape.last_chunk().ok_or(Error::invalid("the input needs two axes"))?;
+    let &[height, width] =
+        x.shape.last_chunk().ok_or(Error::invalid("the input needs two axes"))?;
     let (rows, columns) = (to.count_to(height)?, to.count_to(width)?);
     let mut diagonal = to.reshape(rows, &[height, ONE])?;
     if let Some(shift) = node.optional(1) {
@@ -160,7 +168,11 @@ impl Lowering<'_, '_> {
 
     fn locate(&mut self, shape: &[Axis], axis: usize, indices: Term) -> Result<Term> {
         let indices = self.cast(indices, DType::I64)?;
-        self.call(&logic::Locate, &[indices], &[("shape", shape.into()), ("axis", (axis as i32).into())])
+        self.call(
+            &logic::Locate,
+            &[indices],
+            &[("shape", shape.into()), ("axis", (axis as i32).into())],
+        )
     }
 
     /// Where element-wise `indices` along `axis` point in `x` laid flat.

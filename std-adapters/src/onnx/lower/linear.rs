@@ -26,7 +26,9 @@ fn multiply(to: &mut Lowering<'_, '_>, a: Term, b: Term) -> Result<Term> {
     {
         match to.origin(a) {
             // Narrower rows make the sum over the edges cheaper.
-            Some(Origin::Messages(mut messages)) if outputs < inputs && messages.commutes_with_linear() => {
+            Some(Origin::Messages(mut messages))
+                if outputs < inputs && messages.commutes_with_linear() =>
+            {
                 messages.x = product(to, messages.x, b)?;
                 return to.aggregate(messages);
             }
@@ -49,7 +51,12 @@ fn product(to: &mut Lowering<'_, '_>, a: Term, b: Term) -> Result<Term> {
         Ok::<_, Error>(if is_swapped { (x.value, true) } else { (to.plain(x)?, false) })
     };
     let ((a, swap_a), (b, swap_b)) = (operand(a)?, operand(b)?);
-    to.emit(&dense::Matmul, &[a, b], &[("transpose_a", swap_a.into()), ("transpose_b", swap_b.into())], PLAIN)
+    to.emit(
+        &dense::Matmul,
+        &[a, b],
+        &[("transpose_a", swap_a.into()), ("transpose_b", swap_b.into())],
+        PLAIN,
+    )
 }
 
 /// The product of `weights` and rows joined from the two ends of each edge, as in EdgeConv. Each
@@ -85,14 +92,18 @@ fn on_nodes(to: &mut Lowering<'_, '_>, parts: &[Term], weights: Term) -> Result<
     }
     // One table read at two lists of ids is a graph, which has more edges than nodes.
     let tables: Vec<_> = shares.iter().map(|share| rows(to, share.0).map(|rows| rows.0)).collect();
-    let is_graph = |table: &Option<Term>| table.is_some() && tables.iter().filter(|own| *own == table).count() > 1;
+    let is_graph = |table: &Option<Term>| {
+        table.is_some() && tables.iter().filter(|own| *own == table).count() > 1
+    };
     if !tables.iter().any(is_graph) {
         return Ok(None);
     }
     let mut sum = None;
     for ((term, weights), table) in shares.into_iter().zip(&tables) {
         let share = match rows(to, term).filter(|_| is_graph(table)) {
-            Some((table, ids)) => product(to, table, weights).and_then(|nodes| to.gather_ids(nodes, 0, ids))?,
+            Some((table, ids)) => {
+                product(to, table, weights).and_then(|nodes| to.gather_ids(nodes, 0, ids))?
+            }
             None => product(to, term, weights)?,
         };
         sum = Some(sum.map_or(Ok(share), |sum| to.pair("add", sum, share))?);

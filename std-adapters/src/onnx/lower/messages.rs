@@ -31,7 +31,8 @@ pub(in crate::onnx) struct Messages {
 impl Messages {
     /// Whether a linear map gives the same before it as after it, on as many rows.
     pub fn commutes_with_linear(&self) -> bool {
-        let one_head = self.weights.is_none_or(|weights| weights.long_axes().iter().all(|&at| at == 0));
+        let one_head =
+            self.weights.is_none_or(|weights| weights.long_axes().iter().all(|&at| at == 0));
         matches!(self.reduce, "sum" | "mean") && one_head && self.x.shape[0] == self.rows
     }
 }
@@ -41,7 +42,9 @@ impl Lowering<'_, '_> {
         let Scatter { x, ids, updates, reduce } = scatter;
         ensure(x.dtype == updates.dtype, "the updates must have the dtype of the data")?;
         let expected = spliced(&x.shape, 0..1, &self.program.ty(ids)?.shape);
-        if *updates.shape == *expected && let Some(term) = self.recognise(scatter)? {
+        if *updates.shape == *expected
+            && let Some(term) = self.recognise(scatter)?
+        {
             return Ok(term);
         }
         let dtype = if reduce == "replace" || x.dtype == DType::F32 { x.dtype } else { DType::I64 };
@@ -60,16 +63,22 @@ impl Lowering<'_, '_> {
         {
             let sign = if reduce == "max" { 1.0 } else { -1.0 };
             let loses = self.filling(first.updates).is_some_and(|filler| filler * sign <= f32::MIN);
-            let overwrites = matches!((first.reduce, reduce), ("replace", _) | ("min", "max") | ("max", "min"));
+            let overwrites =
+                matches!((first.reduce, reduce), ("replace", _) | ("min", "max") | ("max", "min"));
             if loses && overwrites && self.filling(first.x) == Some(0.0) {
                 let segments = [rows];
                 let attributes = [("reduce", reduce.into()), ("segments", segments[..].into())];
                 return Some(match messages {
                     Some(messages) => self.aggregate(messages),
-                    None => self.call(&segment::SegmentReduce, &[updates, self.term(ids)?], &attributes),
-                }).transpose();
+                    None => {
+                        self.call(&segment::SegmentReduce, &[updates, self.term(ids)?], &attributes)
+                    }
+                })
+                .transpose();
             }
-            if (first.reduce, reduce) == ("max", "max") && self.least_of(first.updates) == Some(updates) {
+            if (first.reduce, reduce) == ("max", "max")
+                && self.least_of(first.updates) == Some(updates)
+            {
                 return self.scatter(Scatter { x: first.x, ..scatter }).map(Some);
             }
         }
@@ -86,7 +95,11 @@ impl Lowering<'_, '_> {
                 self.with_number(reduce, extremes, 0.0).map(Some)
             }
             ("add", None) if self.filling(updates) == Some(1.0) => {
-                let counts = self.call(&segment::Count, &[self.term(ids)?], &[("segments", [rows][..].into())])?;
+                let counts = self.call(
+                    &segment::Count,
+                    &[self.term(ids)?],
+                    &[("segments", [rows][..].into())],
+                )?;
                 let degree = self.cast(counts, DType::F32)?;
                 let degree = self.made(degree, Origin::Degree(ids));
                 let column = self.reshape(degree, &spliced(&vec![ONE; x.rank()], 0..1, &[rows]))?;
@@ -106,14 +119,20 @@ impl Lowering<'_, '_> {
             }
             _ => None,
         };
-        let Some(Origin::Pair("mul", a, b)) = self.origin(updates) else { return gathered(updates, None) };
+        let Some(Origin::Pair("mul", a, b)) = self.origin(updates) else {
+            return gathered(updates, None);
+        };
         // Weights vary along the leading axes, edges and perhaps heads, and along no others.
         let are_weights = |weights: Term| {
             let varying = weights.long_axes().last().map_or(1, |last| last + 1);
-            let leads = weights.rank() == updates.rank() && weights.shape[..varying] == updates.shape[..varying];
+            let leads = weights.rank() == updates.rank()
+                && weights.shape[..varying] == updates.shape[..varying];
             leads && (varying == 1 || varying < updates.rank())
         };
-        [(a, b), (b, a)].into_iter().filter(|pair| are_weights(pair.1)).find_map(|(rows, weights)| gathered(rows, Some(weights)))
+        [(a, b), (b, a)]
+            .into_iter()
+            .filter(|pair| are_weights(pair.1))
+            .find_map(|(rows, weights)| gathered(rows, Some(weights)))
     }
 
     /// The tensor whose least element fills `term`.
@@ -132,7 +151,8 @@ impl Lowering<'_, '_> {
 
     pub fn aggregate(&mut self, messages: Messages) -> Result<Term> {
         let Messages { x, ends, rows, weights, reduce } = messages;
-        let [starts, neighbours, edges] = segment::Relation::emit(self.program, ends, [x.shape[0], rows])?;
+        let [starts, neighbours, edges] =
+            segment::Relation::emit(self.program, ends, [x.shape[0], rows])?;
         let mut inputs = vec![self.plain(x)?, starts, neighbours];
         if let Some(weights) = weights {
             inputs.extend([edges, self.plain(weights)?]);
@@ -147,7 +167,10 @@ impl Lowering<'_, '_> {
         if let Some(Origin::Messages(sum @ Messages { reduce: "sum", .. })) = self.origin(a)
             && *column.shape == *spliced(&vec![ONE; a.rank()], 0..1, &[sum.rows])
             && let vector = self.reshape(column, &[sum.rows])?
-            && let Some(Origin::Pair("max", degree, one)) = self.origin(column).filter(|origin| matches!(origin, Origin::Pair(..))).or(self.origin(vector))
+            && let Some(Origin::Pair("max", degree, one)) = self
+                .origin(column)
+                .filter(|origin| matches!(origin, Origin::Pair(..)))
+                .or(self.origin(vector))
             && self.filling(one) == Some(1.0)
             && degree.long_axes() == column.long_axes()
             && let degree = self.reshape(degree, &[sum.rows])?

@@ -37,10 +37,14 @@ pub fn slice(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         Some(bounds) => Ok(bounds.iter().map(|&bound| Size::Number(bound)).collect()),
         None => to.sizes(node.input(at)?, name),
     };
-    let (mut x, starts, ends): (_, Vec<_>, _) = (node.input(0)?, bounds("starts", 1)?, bounds("ends", 2)?);
+    let (mut x, starts, ends): (_, Vec<_>, _) =
+        (node.input(0)?, bounds("starts", 1)?, bounds("ends", 2)?);
     let axes = to.list(node, "axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
     let steps = to.list(node, "steps", 4)?.unwrap_or_else(|| vec![1; starts.len()]);
-    ensure([ends.len(), axes.len(), steps.len()] == [starts.len(); 3], "the lists must be equally long")?;
+    ensure(
+        [ends.len(), axes.len(), steps.len()] == [starts.len(); 3],
+        "the lists must be equally long",
+    )?;
     for (at, axis) in positions(&axes, x.rank())?.into_iter().enumerate() {
         let length = x.shape[axis];
         let end = match ends[at] {
@@ -49,7 +53,9 @@ pub fn slice(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
             end => end,
         };
         x = match (starts[at], end, steps[at]) {
-            (Size::Number(start), Size::Number(end), step) => to.slice(x, axis, start, end, step)?,
+            (Size::Number(start), Size::Number(end), step) => {
+                to.slice(x, axis, start, end, step)?
+            }
             (Size::Number(start @ 0..), Size::Dim(end, 0), 1) => {
                 let (start, end) = (count(start.min(END))?, to.program.minimum(length, end)?);
                 let length = to.program.difference(end, start)?;
@@ -66,7 +72,9 @@ pub fn split(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Vec<Term>> {
     let axis = node.axis(x, 0)?;
     let lengths = match (node.optional(1), node.ints("split")?) {
         (Some(lengths), _) => to.axes(lengths, "split")?,
-        (_, Some(lengths)) => lengths.iter().map(|&n| count(n).map(Axis::fixed)).collect::<Result<_>>()?,
+        (_, Some(lengths)) => {
+            lengths.iter().map(|&n| count(n).map(Axis::fixed)).collect::<Result<_>>()?
+        }
         _ => {
             let all = fixed(x.shape[axis], "splitting evenly")?;
             let each = all.div_ceil(parts.max(1));
@@ -121,7 +129,8 @@ pub fn pad(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         }
         y = to.concat(&parts, axis)?;
     }
-    let adds_zeros = mode == "constant" && to.filling(value) == Some(0.0) && pads.iter().all(|&pad| pad >= 0);
+    let adds_zeros =
+        mode == "constant" && to.filling(value) == Some(0.0) && pads.iter().all(|&pad| pad >= 0);
     Ok(if adds_zeros && y != x { to.made(y, Origin::Padded(x, added)) } else { y })
 }
 
@@ -139,7 +148,8 @@ impl Lowering<'_, '_> {
         }
         let small: Vec<_> = parts.iter().map(|&part| self.unexpanded(part)).collect();
         let order = self.common_order(&small);
-        let values = parts.iter().map(|&part| self.arranged(part, order)).collect::<Result<Vec<_>>>()?;
+        let values =
+            parts.iter().map(|&part| self.arranged(part, order)).collect::<Result<Vec<_>>>()?;
         let stored = Term { order, ..parts[0] }.stored(axis) as i32;
         let term = self.emit(&dense::Concat, &values, &[("axis", stored.into())], order)?;
         Ok(self.made(term, Origin::Concat(axis, parts.to_vec())))
@@ -159,7 +169,8 @@ impl Lowering<'_, '_> {
 
     pub fn narrow(&mut self, x: Term, axis: usize, start: Axis, length: Axis) -> Result<Term> {
         let (axis, start, length) = (x.stored(axis) as i32, [start], [length]);
-        let part = [("axis", axis.into()), ("start", start[..].into()), ("length", length[..].into())];
+        let part =
+            [("axis", axis.into()), ("start", start[..].into()), ("length", length[..].into())];
         self.map(&dense::Narrow, x, &part)
     }
 }

@@ -25,7 +25,12 @@ pub fn batch(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
         inputs.push(to.plain(node.input(at)?)?);
     }
     let axis = x.stored(position(1, x.rank())?) as i32;
-    to.emit(&dense::BatchNorm, &inputs, &[("axis", axis.into()), ("eps", epsilon(node)?.into())], x.order)
+    to.emit(
+        &dense::BatchNorm,
+        &inputs,
+        &[("axis", axis.into()), ("eps", epsilon(node)?.into())],
+        x.order,
+    )
 }
 
 pub fn layer(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Vec<Term>> {
@@ -59,7 +64,8 @@ pub fn group(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let groups = count(node.int("num_groups", channels as i64)?)?;
     ensure(channels.checked_rem(groups) == Some(0), "the groups must divide the channels")?;
     // With channels last, a group's channels can be split off without moving anything.
-    let last = to.transpose(x, &[0].into_iter().chain(2..x.rank()).chain([1]).collect::<Vec<_>>())?;
+    let last =
+        to.transpose(x, &[0].into_iter().chain(2..x.rank()).chain([1]).collect::<Vec<_>>())?;
     let (places, parts) = (to.product(&x.shape[2..])?, [groups.into(), (channels / groups).into()]);
     let grouped = to.reshape(last, &[x.shape[0], places, parts[0], parts[1]])?;
     let mean = to.reduce(&dense::ReduceMean, grouped, &[1, 3], true)?;
@@ -86,7 +92,12 @@ fn gain(to: &mut Lowering<'_, '_>, node: &Node<'_>, x: Term, axes: &[usize]) -> 
     to.map(&dense::Rsqrt, padded, &[])
 }
 
-fn scale_and_shift(to: &mut Lowering<'_, '_>, x: Term, scale: Term, bias: Option<Term>) -> Result<Term> {
+fn scale_and_shift(
+    to: &mut Lowering<'_, '_>,
+    x: Term,
+    scale: Term,
+    bias: Option<Term>,
+) -> Result<Term> {
     let scaled = to.pair("mul", x, scale)?;
     bias.map_or(Ok(scaled), |bias| to.pair("add", scaled, bias))
 }

@@ -7,7 +7,9 @@ pub fn plain(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (operator, operation, start): (&dyn Operator, _, _) = match node.operator() {
         "ReduceSum" => (&dense::ReduceSum, "add", 0),
         "ReduceProd" => (&dense::ReduceProd, "mul", 1),
-        "ReduceMax" => (&dense::ReduceMax, "max", if x.dtype == DType::Bool { 0 } else { i64::MIN }),
+        "ReduceMax" => {
+            (&dense::ReduceMax, "max", if x.dtype == DType::Bool { 0 } else { i64::MIN })
+        }
         _ => (&dense::ReduceMin, "min", i64::MAX),
     };
     let keep = node.flag("keepdims", true)?;
@@ -21,12 +23,19 @@ pub fn plain(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 }
 
 /// Reduces integers by scattering all their rows into one.
-fn integers(to: &mut Lowering<'_, '_>, x: Term, axes: &[usize], reduce: &'static str, start: i64) -> Result<Term> {
+fn integers(
+    to: &mut Lowering<'_, '_>,
+    x: Term,
+    axes: &[usize],
+    reduce: &'static str,
+    start: i64,
+) -> Result<Term> {
     let kept = (0..x.rank()).filter(|axis| !axes.contains(axis));
     let front = to.transpose(x, &axes.iter().copied().chain(kept).collect::<Vec<_>>())?;
     let rows = to.matrix(front, axes.len())?;
     let (updates, zero, start) = (to.cast(rows, DType::I64)?, to.scalar(0u32)?, to.scalar(start)?);
-    let (ids, first) = (to.expand(zero, &rows.shape[..1])?, to.expand(start, &[ONE, rows.shape[1]])?);
+    let (ids, first) =
+        (to.expand(zero, &rows.shape[..1])?, to.expand(start, &[ONE, rows.shape[1]])?);
     let y = to.scatter(Scatter { x: first, ids: ids.value, updates, reduce })?;
     let y = to.cast(y, x.dtype)?;
     let length = |axis| if axes.contains(&axis) { ONE } else { x.shape[axis] };
@@ -73,7 +82,11 @@ pub fn position(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (x, is_max) = (node.input(0)?, node.operator() == "ArgMax");
     let operator: &dyn Operator = if is_max { &dense::ArgMax } else { &dense::ArgMin };
     let axis = node.axis(x, 0)?;
-    let y = to.map(operator, x, &[("axis", (x.stored(axis) as i32).into()), ("keepdims", true.into())])?;
+    let y = to.map(
+        operator,
+        x,
+        &[("axis", (x.stored(axis) as i32).into()), ("keepdims", true.into())],
+    )?;
     let y = if node.flag("keepdims", true)? { y } else { without(to, y, &[axis])? };
     to.cast(y, DType::I64)
 }
@@ -108,7 +121,13 @@ fn without(to: &mut Lowering<'_, '_>, x: Term, axes: &[usize]) -> Result<Term> {
 
 impl<'a> Lowering<'_, 'a> {
     /// Reduces `axes` of `x`. With no axes that is `x` itself.
-    pub fn reduce(&mut self, operator: &'a dyn Operator, x: Term, axes: &[usize], keep: bool) -> Result<Term> {
+    pub fn reduce(
+        &mut self,
+        operator: &'a dyn Operator,
+        x: Term,
+        axes: &[usize],
+        keep: bool,
+    ) -> Result<Term> {
         if axes.is_empty() {
             return Ok(x);
         }

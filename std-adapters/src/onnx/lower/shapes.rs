@@ -4,14 +4,15 @@ use super::*;
 use crate::Array;
 
 pub fn constant(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
-    let array = match (node.tensor("value")?, node.floats("value_floats")?, node.ints("value_ints")?) {
-        (Some(array), ..) => array,
-        (_, Some(floats), _) => Array::from_slice(&[floats.len()], floats)?,
-        (.., Some(ints)) => Array::from_slice(&[ints.len()], ints)?,
-        _ if node.has("value_float") => return to.scalar(node.float("value_float", 0.0)?),
-        _ if node.has("value_int") => return to.scalar(node.int("value_int", 0)?),
-        _ => return Err(missing("a value")),
-    };
+    let array =
+        match (node.tensor("value")?, node.floats("value_floats")?, node.ints("value_ints")?) {
+            (Some(array), ..) => array,
+            (_, Some(floats), _) => Array::from_slice(&[floats.len()], floats)?,
+            (.., Some(ints)) => Array::from_slice(&[ints.len()], ints)?,
+            _ if node.has("value_float") => return to.scalar(node.float("value_float", 0.0)?),
+            _ if node.has("value_int") => return to.scalar(node.int("value_int", 0)?),
+            _ => return Err(missing("a value")),
+        };
     to.constant(array.view())
 }
 
@@ -47,7 +48,10 @@ pub fn size(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 
 pub fn range(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let [start, limit, delta] = [node.input(0)?, node.input(1)?, node.input(2)?];
-    ensure([start, limit, delta].iter().all(|x| x.long_axes().is_empty()), "the bounds must be scalars")?;
+    ensure(
+        [start, limit, delta].iter().all(|x| x.long_axes().is_empty()),
+        "the bounds must be scalars",
+    )?;
     let steps = |start: f64, limit: f64, delta: f64| {
         ensure(delta != 0.0, "delta must not be 0")?;
         count(((limit - start) / delta).ceil().max(0.0) as i64).map(Axis::fixed)
@@ -116,7 +120,11 @@ pub fn squeeze(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
             (0..x.rank()).filter(|axis| !axes.contains(axis)).collect()
         }
         // The rank would depend on whether the dim is 1.
-        None => x.shape.iter().try_for_each(|&axis| fixed(axis, "leaving out axes").map(drop)).map(|()| x.long_axes())?,
+        None => x
+            .shape
+            .iter()
+            .try_for_each(|&axis| fixed(axis, "leaving out axes").map(drop))
+            .map(|()| x.long_axes())?,
     };
     to.reshape(x, &Shape::collect(kept.into_iter().map(|axis: usize| x.shape[axis]))?)
 }
@@ -134,7 +142,8 @@ pub fn transpose(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 /// DepthToSpace and SpaceToDepth, worked with channels last, where convolutions leave them.
 pub fn shuffle(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let x = node.input(0)?;
-    let ([n, c, h, w], side) = (x.shape.fixed("axes of the input")?, count(node.int("blocksize", 0)?)?);
+    let ([n, c, h, w], side) =
+        (x.shape.fixed("axes of the input")?, count(node.int("blocksize", 0)?)?);
     let (block, is_crd) = (Axis::fixed(side), node.text("mode", "DCR")? == "CRD");
     let (split, axes, joined) = if node.operator() == "DepthToSpace" {
         let c = to.program.quotient(c, side.saturating_mul(side))?;

@@ -29,7 +29,8 @@ fn slides(node: &Node<'_>, x: Term, taps: &[usize]) -> Result<Vec<Slide>> {
     if !(1..=3).contains(&rank) {
         return Err(refuse(format_args!("{rank} spatial axes")));
     }
-    let (strides, dilations) = (counts(node, "strides", rank, 1)?, counts(node, "dilations", rank, 1)?);
+    let (strides, dilations) =
+        (counts(node, "strides", rank, 1)?, counts(node, "dilations", rank, 1)?);
     let positive = taps.iter().chain(&strides).chain(&dilations).all(|&item| item > 0);
     ensure(positive, "kernel_shape, strides and dilations must be positive")?;
     let is_explicit = node.text("auto_pad", "NOTSET")? == "NOTSET";
@@ -37,7 +38,13 @@ fn slides(node: &Node<'_>, x: Term, taps: &[usize]) -> Result<Vec<Slide>> {
     let slide = |at: usize| {
         let span = count((taps[at] as i64 - 1) * dilations[at] as i64 + 1)?;
         let pads = [pads[at], pads[rank + at]];
-        Ok(Slide { length: x.shape[at + 2], stride: strides[at], dilation: dilations[at], span, pads })
+        Ok(Slide {
+            length: x.shape[at + 2],
+            stride: strides[at],
+            dilation: dilations[at],
+            span,
+            pads,
+        })
     };
     (0..rank).map(slide).collect()
 }
@@ -57,7 +64,11 @@ fn padded_slides(node: &Node<'_>, x: Term, taps: &[usize]) -> Result<Vec<Slide>>
     let mut slides = slides(node, x, taps)?;
     for slide in slides.iter_mut().filter(|slide| slide.span > 1) {
         if is_same(node)? {
-            let length = if slide.stride == 1 { 1 } else { fixed(slide.length, "SAME padding with a stride")? };
+            let length = if slide.stride == 1 {
+                1
+            } else {
+                fixed(slide.length, "SAME padding with a stride")?
+            };
             let last_start = length.saturating_sub(1) / slide.stride * slide.stride;
             slide.pads = halves(node, (last_start + slide.span).saturating_sub(length))?;
         }
@@ -81,13 +92,18 @@ fn slide<'a>(
     let each = |item: fn(&Slide) -> usize| ints(slides.iter().map(item));
     let (strides, dilations) = (each(|slide| slide.stride), each(|slide| slide.dilation));
     let pads = [each(|slide| slide.pads[0]), each(|slide| slide.pads[1])].concat();
-    let own = [("strides", strides[..].into()), ("dilations", dilations[..].into()), ("pads", pads[..].into())];
+    let own = [
+        ("strides", strides[..].into()),
+        ("dilations", dilations[..].into()),
+        ("pads", pads[..].into()),
+    ];
     to.emit(operator, &values, &[&own, more].concat(), order)
 }
 
 /// A convolution's inputs, the taps of its kernel, and its groups.
 fn parts(node: &Node<'_>) -> Result<(Vec<Term>, Vec<usize>, Attr<'static>)> {
-    let inputs: Vec<_> = [node.input(0)?, node.input(1)?].into_iter().chain(node.optional(2)).collect();
+    let inputs: Vec<_> =
+        [node.input(0)?, node.input(1)?].into_iter().chain(node.optional(2)).collect();
     let taps = inputs[1].shape.iter().skip(2).map(|&axis| fixed(axis, "a kernel"));
     let taps = taps.collect::<Result<Vec<_>>>()?;
     let agrees = !node.has("kernel_shape") || counts(node, "kernel_shape", taps.len(), 0)? == taps;
@@ -111,9 +127,16 @@ pub fn conv(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
 
 pub fn conv_transpose(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (inputs, taps, groups) = parts(node)?;
-    let (mut slides, mut extra) = (slides(node, inputs[0], &taps)?, counts(node, "output_padding", taps.len(), 0)?);
+    let (mut slides, mut extra) =
+        (slides(node, inputs[0], &taps)?, counts(node, "output_padding", taps.len(), 0)?);
     let wanted = node.ints("output_shape")?.filter(|shape| !shape.is_empty());
-    let wanted = wanted.map(|shape| shape.get(shape.len().wrapping_sub(taps.len())..).ok_or(missing("a length for each spatial axis"))).transpose()?;
+    let wanted = wanted
+        .map(|shape| {
+            shape
+                .get(shape.len().wrapping_sub(taps.len())..)
+                .ok_or(missing("a length for each spatial axis"))
+        })
+        .transpose()?;
     for (at, (slide, extra)) in slides.iter_mut().zip(&mut extra).enumerate() {
         // How much longer the output is, before it is cut, than the input times the stride.
         let mut surplus = (slide.span + *extra) as i64 - slide.stride as i64;
@@ -123,14 +146,22 @@ pub fn conv_transpose(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term
                 surplus += spread - count(wanted[at])? as i64;
             }
             None if !is_same(node)? => continue,
-            None if surplus < 0 => return Err(refuse("SAME padding with a stride past the kernel")),
+            None if surplus < 0 => {
+                return Err(refuse("SAME padding with a stride past the kernel"));
+            }
             None => {}
         }
         *extra += count(-surplus.min(0))?;
         slide.pads = halves(node, count(surplus.max(0))?)?;
     }
     let extra = ints(extra);
-    slide(to, &ConvTranspose, &inputs, &slides, &[("groups", groups), ("output_padding", extra[..].into())])
+    slide(
+        to,
+        &ConvTranspose,
+        &inputs,
+        &slides,
+        &[("groups", groups), ("output_padding", extra[..].into())],
+    )
 }
 
 pub fn pool(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
