@@ -31,14 +31,6 @@ pub fn read(path: &Path, options: &Options, names: &[String]) -> Result<Arrays> 
 /// The arrays of a file that holds nothing else.
 pub fn read_arrays(path: &Path) -> Result<Arrays> {
     match &*file::extension(path) {
-        "bin" | "ply" => graflow::sparse::model_inputs(path, cloud.columns),
-        _ => read_arrays(path),
-    }
-}
-
-/// The arrays of a file that holds nothing else.
-pub fn read_arrays(path: &Path) -> Result<Arrays> {
-    match &*file::extension(path) {
         "npz" => numpy::read_npz(path),
         "npy" => {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
