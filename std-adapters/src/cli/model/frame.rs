@@ -18,7 +18,9 @@ pub struct Options {
 /// What one file holds for a model whose inputs have these names.
 pub fn read(path: &Path, options: &Options, names: &[String]) -> Result<Arrays> {
     match (&*file::extension(path), names) {
-        _ if hetero::is_graph_file(path) => {
+        (kind, _)
+            if ["csv", "tsv", "dgl", "hgs"].contains(&kind) || hetero::is_graph_file(path) =>
+        {
             let names: Vec<_> = names.iter().map(String::as_str).collect();
             hetero::model_inputs(path, options.graph, &names)
         }

@@ -68,7 +68,11 @@ impl Description {
         let head: Object = serde_json::from_str(text).map_err(Error::invalid)?;
         match head.get("version") {
             Some(version) if *version == VERSION => {}
-            Some(other) => return Err(Error::unsupported(format_args!("version {other}: it must be {VERSION}"))),
+            Some(other) => {
+                return Err(Error::unsupported(format_args!(
+                    "version {other}: it must be {VERSION}"
+                )));
+            }
             None => return Err(Error::invalid("a model description needs \"version\": 1")),
         }
         let file: File = serde_json::from_str(text).map_err(Error::invalid)?;
