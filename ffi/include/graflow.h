@@ -220,6 +220,11 @@
 #endif
 
 /**
+ * The most tensors in the query of graflow_tree_search_model.
+ */
+#define GRAFLOW_TREE_MAX_QUERY 8
+
+/**
  * Reads a frame's mask and planes one image row at a time. It lives in the caller's memory, keeps
  * copies of its readers, needs no closing, and serves one thread at a time.
  */
@@ -1172,15 +1177,6 @@ typedef struct graflow_tree_beam {
 } graflow_tree_beam;
 
 /**
- * Writes `count` scores for `nodes`, which ascend within one layer; higher is better. Returning
- * anything but GRAFLOW_OK ends the search with GRAFLOW_ERROR_IO, and that value as `needed`.
- */
-typedef graflow_status (*graflow_tree_scorer)(void *context,
-                                              const uint32_t *nodes,
-                                              size_t count,
-                                              float *scores);
-
-/**
  * A leaf that a search found.
  */
 typedef struct graflow_tree_hit {
@@ -1197,6 +1193,15 @@ typedef struct graflow_tree_hit {
    */
   float score;
 } graflow_tree_hit;
+
+/**
+ * Writes `count` scores for `nodes`, which ascend within one layer; higher is better. Returning
+ * anything but GRAFLOW_OK ends the search with GRAFLOW_ERROR_IO, and that value as `needed`.
+ */
+typedef graflow_status (*graflow_tree_scorer)(void *context,
+                                              const uint32_t *nodes,
+                                              size_t count,
+                                              float *scores);
 
 /**
  * The inputs.
@@ -2505,6 +2510,34 @@ graflow_status graflow_tree_sample_paths(const struct graflow_tree *const *trees
                                          struct graflow_tree_feature *copies,
                                          size_t capacity,
                                          size_t *copy_count,
+                                         struct graflow_error *error);
+
+/**
+ * Gives the scratch that graflow_tree_search_model needs with these arguments.
+ */
+graflow_status graflow_tree_search_model_bytes(const struct graflow_tree *tree,
+                                               const struct graflow_tree_beam *beam,
+                                               const struct graflow_session *session,
+                                               size_t *bytes,
+                                               struct graflow_error *error);
+
+/**
+ * As graflow_tree_search, with the model that `session` runs as the scorer.
+ *
+ * The model gets the nodes in any of the inputs "embeddings" (float, n by width), "ids" (uint64_t)
+ * and "nodes" (uint32_t), where n is a dim. `query` holds its other inputs, in its order. Its first
+ * output has one float for each node.
+ */
+graflow_status graflow_tree_search_model(const struct graflow_tree *tree,
+                                         const struct graflow_tree_beam *beam,
+                                         struct graflow_session *session,
+                                         const struct graflow_tensor *query,
+                                         size_t query_count,
+                                         const struct graflow_pool *pool,
+                                         void *scratch,
+                                         size_t scratch_bytes,
+                                         struct graflow_tree_hit *hits,
+                                         size_t *hit_count,
                                          struct graflow_error *error);
 
 /**

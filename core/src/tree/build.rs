@@ -255,14 +255,15 @@ fn each_inner_node(items: usize, visit: &mut dyn FnMut(u32, Range<usize>) -> Res
 /// Gives each inner node the mean of its children's embeddings, from the leaves up.
 fn average(parents: &[u32], embeddings: &mut [f32], width: usize) -> Result {
     let mut end = parents.len();
-    for siblings in parents.at(1..)?.chunk_by(u32::eq).rev() {
-        let start = end - siblings.len();
+    while let Some(&[.., before, parent]) = parents.get(..end) {
+        let siblings = if before == parent { 2 } else { 1 };
+        let start = end - siblings;
         let split = embeddings.split_at_mut_checked(start * width);
         let (above, children) = split.ok_or(Error::internal("row"))?;
-        let mean = above.row_mut(*siblings.at(0)? as usize, width)?;
+        let mean = above.row_mut(parent as usize, width)?;
         mean.fill(0.0);
-        for child in 0..siblings.len() {
-            add(mean, 1.0 / siblings.len() as f32, children.row(child, width)?);
+        for child in 0..siblings {
+            add(mean, 1.0 / siblings as f32, children.row(child, width)?);
         }
         end = start;
     }

@@ -80,7 +80,7 @@ impl Tree<'_> {
             Some(*parts.row_nodes.get(*parts.rows.get(node)? as usize)? as usize == node)
         })?;
         ensure(
-            parts.name_starts.is_sorted()
+            parts.name_starts.is_sorted_by(|a, b| a <= b)
                 && parts.name_starts.first().is_none_or(|&start| start == 0)
                 && parts.name_starts.last().map_or(0, |&end| end as usize) == parts.names.len(),
             "name offsets must ascend and cover the names",

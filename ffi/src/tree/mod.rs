@@ -5,6 +5,7 @@ pub mod files;
 pub mod make;
 pub mod query;
 pub mod sample;
+pub mod scorer;
 pub mod search;
 
 use crate::args::Args;

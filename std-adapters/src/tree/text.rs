@@ -109,6 +109,9 @@ fn height(text: Option<&[u8]>) -> Result<i16> {
 
 impl Table {
     fn header(&mut self, line: &[u8]) -> Result {
+        if line.trim_ascii().contains(&b'\r') {
+            return Err(Error::invalid("the lines end in CR alone: save the file with LF or CRLF"));
+        }
         let mut fields = fields(line);
         let count = fields.next().unwrap_or_default();
         let declared = unsigned(count).filter(|count| (1..=MAX_NODES as u64).contains(count));

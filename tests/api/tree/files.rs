@@ -37,6 +37,7 @@ fn bad_text_names_its_line() {
         ),
         ("3\t2\n", "2000000000\n", "line 1: 2000000000 nodes are declared, but 3 rows follow"),
         ("\t1\n", "\t1\n5\t1 2\t2\t\n", "line 5: a row more than the 3 declared"),
+        ("\n", "\r", "line 1: the lines end in CR alone"),
         ("0 1", "0 3", "line 4: the child \"3\" is out of range"),
         ("0 1", "0 1 1", "line 4: it lists a child twice"),
         ("0 1", "0 1 2", "line 4: it lists a child whose parent is another row"),

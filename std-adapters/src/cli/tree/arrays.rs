@@ -46,6 +46,15 @@ impl Input {
     }
 }
 
+/// Writes named arrays, which only a `.npz` can hold.
+pub fn save<const N: usize>(path: &Path, arrays: [(&str, Tensor<'_>); N]) -> Result {
+    if file::extension(path) != "npz" {
+        return Err(Error::invalid("the arrays are written as .npz: use that extension"))
+            .in_file(path);
+    }
+    numpy::write_npz(path, arrays)
+}
+
 /// Views values for writing.
 pub fn tensor<'a, T: Element>(shape: &[usize], values: &'a [T]) -> Result<Tensor<'a>> {
     Ok(Tensor::from_slice(shape, values)?)

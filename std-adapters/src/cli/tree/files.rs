@@ -1,11 +1,11 @@
 //! `inspect`, `convert` and `draw` for trees.
 
-use super::arrays::{Input, tensor};
+use super::arrays::{Input, save, tensor};
 use crate::files::{Action, Request};
 use crate::session::Report;
 use graflow::core::memory::DType;
 use graflow::tree::{self, Data, Format, MAGIC, Tree};
-use graflow::{Context, Error, Result, file, numpy, text};
+use graflow::{Context, Result, text};
 use serde_json::json;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -37,15 +37,12 @@ impl Saving {
         let Some(table) = &self.save_embeddings else {
             return tree::write(path, tree, &self.discard);
         };
-        if file::extension(table) != "npz" {
-            return Err(Error::invalid("a table of embeddings is a .npz file")).in_file(table);
-        }
         // The table goes first: the tree may be replacing the only other copy of the embeddings.
         let discard = [&self.discard[..], &[Data::Embeddings]].concat();
         tree::check_write(path, tree, &discard)?;
         let ids = tensor(&[tree.nodes()], tree.ids())?;
         let values = tensor(&[tree.nodes(), tree.width()], tree.embeddings())?;
-        numpy::write_npz(table, [("ids", ids), ("values", values)])?;
+        save(table, [("ids", ids), ("values", values)])?;
         tree::write(path, tree, &discard)
     }
 }

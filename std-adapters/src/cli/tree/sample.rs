@@ -1,13 +1,13 @@
 //! `graflow tree sample`.
 
-use super::arrays::{Input, tensor, zeros};
+use super::arrays::{Input, save, tensor, zeros};
 use crate::session::{Report, Session};
 use graflow::core::error::{ensure, ensure_len};
 use graflow::core::index::Groups;
 use graflow::core::memory::{DType, Padded};
 use graflow::core::random::Random;
 use graflow::tree::{self, Feature, LayerSampler, OwnedTree, PathSampler, Tree};
-use graflow::{Array, Context, Error, Result, numpy};
+use graflow::{Array, Context, Error, Result};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -136,7 +136,7 @@ impl Layers {
                 json!({ "count": count, "rows": values.chunks(width + 2).collect::<Vec<_>>() }),
             );
         };
-        numpy::write_npz(output, [("rows", tensor(&[count, width + 2], &values)?)])?;
+        save(output, [("rows", tensor(&[count, width + 2], &values)?)])?;
         Ok(json!({ "count": count }))
     }
 }
@@ -191,7 +191,7 @@ fn along_paths(
         return Ok(json!({ "count": count, "starts": starts, "slots": slots, "values": values }));
     };
     let (slots, values) = (tensor(&[slots.len()], &slots)?, tensor(&[values.len()], &values)?);
-    numpy::write_npz(
+    save(
         output,
         [("starts", tensor(&[count + 1], &starts)?), ("slots", slots), ("values", values)],
     )?;

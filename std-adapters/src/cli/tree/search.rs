@@ -1,13 +1,13 @@
 //! `graflow tree search`.
 
-use super::arrays::{Input, tensor, zeros};
+use super::arrays::{Input, save, tensor, zeros};
 use crate::session::{Report, Session};
 use graflow::core::memory::{DType, Shape, Tensor};
 use graflow::core::model::{Model, PortInfo};
 use graflow::core::ops::tree::ModelScorer;
 use graflow::model::{Runner, Source};
 use graflow::tree::{self, Beam, Filter, Hit, Search, Tree};
-use graflow::{Array, Buffer, Context, Error, Result, numpy};
+use graflow::{Array, Buffer, Context, Error, Result};
 use serde_json::json;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     queries: Option<PathBuf>,
     /// Nodes to keep in layer 1, layer 2, ...; the last serves all deeper layers
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "200")]
+    /// [default: 200, or --top if that is more]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     width: Vec<u32>,
     /// Leaves to return for each query
@@ -47,7 +48,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(mut self, session: &Session) -> Result<Report> {
+        if self.width.is_empty() {
+            self.width.push(self.top.max(200));
+        }
         let owned = tree::read(&self.file)?;
         let tree = owned.view();
         let top = tree.leaves().min(self.top as usize);
@@ -71,10 +75,7 @@ impl Arguments {
         let ((ids, scores), counts) =
             (columns(&hits), Vec::from_iter(rows.map(|row| row.len() as u32)));
         let (ids, scores) = (tensor(&[count, top], &ids)?, tensor(&[count, top], &scores)?);
-        numpy::write_npz(
-            output,
-            [("ids", ids), ("scores", scores), ("counts", tensor(&[count], &counts)?)],
-        )?;
+        save(output, [("ids", ids), ("scores", scores), ("counts", tensor(&[count], &counts)?)])?;
         Ok(json!({ "queries": count, "top": top }))
     }
 

@@ -17,10 +17,20 @@ static SMALL: &Aligned<[u8]> = &Aligned(*include_bytes!("../../../data/tree/imag
 fn main() -> ! {
     run(|| {
         by_dot_product()?;
-        by_network()?;
         build()?;
-        ensure(stack_bytes() <= 4096, "more than 4 KiB of stack was used")
+        by_network()
     })
+}
+
+/// Fails if any call so far went more than 4 KiB below the caller's own frame.
+#[inline(always)]
+fn check_stack(label: &str) -> Result {
+    unsafe extern "C" {
+        static _stack_start: u32;
+    }
+    let own = (&raw const _stack_start).addr() - cortex_m::register::msp::read() as usize;
+    defmt::info!("{=str}: at most {=usize} bytes of stack", label, stack_bytes() - own);
+    ensure(stack_bytes() - own <= 4096, "a call used more than 4 KiB of stack")
 }
 
 /// 16,384 items in external flash. The hits must have the very bits that the host got.
@@ -45,6 +55,7 @@ fn by_dot_product() -> Result {
     let scores: &[f32] = bytemuck::cast_slice(flash(c"target/generated/tree/scores.f32")?);
     let same = hits.iter().map(|hit| (&hit.id, &hit.score)).eq(ids.iter().zip(scores));
     ensure(found? == TOP && same, "the hits differ from the host's")?;
+    check_stack("load and search")?;
     ensure(tree.trace_back(hits[0].id)?.count() == 15, "the path has the wrong length")
 }
 
@@ -61,6 +72,7 @@ fn by_network() -> Result {
     ModelScorer::new(&model)?
         .search(Cpu::detect(), &mut session, &query, &tree, &beam, None, &mut hits, ram!(2048))
         .map_err(|named| named.error)?;
+    check_stack("search with a network")?;
     ensure(hits[0].id == 11 && hits[0].score == 0.0, "the network found another item")
 }
 
@@ -74,6 +86,7 @@ fn build() -> Result {
         (ram!(Items::tree_bytes(ITEMS, 1)), ram!(Items::scratch_bytes(ITEMS, 1)));
     let items = Items { ids: &ids, embeddings: &embeddings, width: 1 };
     let tree = items.build(Cpu::detect(), Grouping::Clusters { seed: 0 }, memory, scratch)?;
+    check_stack("build")?;
     let leaves = &tree.ids()[ITEMS - 1..];
     ensure(leaves.chunks(2).all(|pair| pair[0] ^ pair[1] == 1), "neighbours are not siblings")
 }
