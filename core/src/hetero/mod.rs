@@ -14,6 +14,7 @@ mod graph;
 mod index;
 mod merge;
 mod messages;
+pub(crate) mod neighbourhood;
 mod numbering;
 mod sample;
 mod subgraph;

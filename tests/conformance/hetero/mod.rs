@@ -1,8 +1,12 @@
 //! DGL's files, operations and layers, and trained models.
 
 mod files;
+mod layers;
+mod models;
 mod operations;
 
+use graflow::model::{Arrays, Runner, Source, arrange_inputs};
+use graflow::{Array, Cpu, core::model::Model};
 use graflow_tests::Cases;
 use serde_json::Value;
 
@@ -13,6 +17,9 @@ fn hetero() {
         cases.each(folder, files::check);
         cases.each(folder, operations::check);
     }
+    cases.each("layers", layers::check);
+    cases.each("models/homo", models::check);
+    cases.each("models/typed", models::check);
     cases.finish();
 }
 
@@ -43,4 +50,15 @@ fn structure(graph: &graflow::hetero::HeteroGraph) -> Value {
         "src": split(columns.edge_starts, columns.src),
         "dst": split(columns.edge_starts, columns.dst),
     })
+}
+
+/// The one output of a description, compiled for just these inputs.
+fn run(description: &Value, weights: Arrays, inputs: Arrays) -> Array {
+    let mut source = Source::describe(&description.to_string(), weights).unwrap();
+    source.fit(&inputs).unwrap();
+    let image = source.compile().unwrap();
+    let model = Model::new(&image).unwrap();
+    let inputs = arrange_inputs(&model, inputs).unwrap();
+    let views: Vec<_> = inputs.iter().map(Array::view).collect();
+    Runner::new(model, 1).unwrap().run(Cpu::detect(), &views).unwrap().remove(0)
 }

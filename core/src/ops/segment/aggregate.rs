@@ -5,7 +5,7 @@ use crate::error::{Error, Result, ensure, ensure_len};
 use crate::index::Groups;
 use crate::kernels::segment::{Reduction, Weights, reduce_groups};
 use crate::memory::{Access, DType};
-use crate::model::{Kernel, Step};
+use crate::model::Step;
 use crate::program::{
     Attribute, Backward, Call, Infer, Operator, Outputs, Port, Program, Signature, Value,
 };
@@ -22,14 +22,15 @@ const INPUTS: [Port; 7] = [
 ];
 const WEIGHTS: usize = 4;
 
-/// Message passing: for each node of a [`Relation`](super::Relation), reduces the rows of `x` at
-/// its neighbours. A node with none gets 0. No row is made for an edge.
-///
-/// With `weights` it is DGL's `u_mul_e`. They have a row for each edge: in id order if `edge_ids`
-/// is given, and else in the relation's own order. A row holds one factor, or one for each of
-/// several heads that split a row of `x` evenly. The mean divides by the degree alone.
-#[derive(Clone, Copy, Debug)]
-pub struct Aggregate;
+kernel! {
+    /// Message passing: for each node of a [`Relation`](super::Relation), reduces the rows of `x` at
+    /// its neighbours. A node with none gets 0. No row is made for an edge.
+    ///
+    /// With `weights` it is DGL's `u_mul_e`. They have a row for each edge: in id order if `edge_ids`
+    /// is given, and else in the relation's own order. A row holds one factor, or one for each of
+    /// several heads that split a row of `x` evenly. The mean divides by the degree alone.
+    Aggregate = "aggregate", |step| aggregate(step)
+}
 
 impl Operator for Aggregate {
     fn signature(&self) -> Signature<'_> {
@@ -95,21 +96,16 @@ impl<'s> Messages<'s> {
     }
 }
 
-impl Kernel for Aggregate {
-    fn name(&self) -> &str {
-        "aggregate"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let Messages { how, x, width, groups, weights } = Messages::read(step)?;
-        reduce_groups(step.cpu(), how, groups, x, width, weights, step.output(0)?)
-    }
+fn aggregate(step: &mut Step<'_>) -> Result {
+    let Messages { how, x, width, groups, weights } = Messages::read(step)?;
+    reduce_groups(step.cpu(), how, groups, x, width, weights, step.output(0)?)
 }
 
-/// The gradient of [`Aggregate`] for `x` or for its weights. Messages that tie for the greatest or
-/// the least share it equally, as in torch.
-#[derive(Clone, Copy, Debug)]
-pub struct AggregateGradient;
+kernel! {
+    /// The gradient of [`Aggregate`] for `x` or for its weights. Messages that tie for the greatest or
+    /// the least share it equally, as in torch.
+    AggregateGradient = "aggregate_gradient", |step| aggregate_gradient(step)
+}
 
 impl Operator for AggregateGradient {
     fn signature(&self) -> Signature<'_> {
@@ -128,68 +124,56 @@ impl Operator for AggregateGradient {
     }
 }
 
-impl Kernel for AggregateGradient {
-    fn name(&self) -> &str {
-        "aggregate_gradient"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let Messages { how, x, width, groups, weights } = Messages::read(step)?;
-        let (y, gradient, out) =
-            (step.input::<f32>(5)?, step.input::<f32>(6)?, step.output::<f32>(0)?);
-        let (of_weights, heads) = (step.attributes().flag(1)?, weights.map_or(1, |w| w.heads));
-        let run =
-            width.checked_div(heads).ok_or(Error::invalid("the heads must divide the width"))?;
-        ensure_len("elements of the gradient", groups.len().saturating_mul(width), gradient.len())?;
-        out.fill(0.0);
-        let extreme = matches!(how, Reduction::Max | Reduction::Min);
-        // Ties are counted one column at a time; sums take a head's columns together.
-        let span = if extreme { 1 } else { run };
-        for group in 0..groups.len() {
-            let (items, start) = (groups.get(group)?, *groups.starts.at(group)? as usize);
-            for column in (0..width.checked_div(span).unwrap_or(0)).map(|tile| tile * span) {
-                let head = column.checked_div(run).unwrap_or(0);
-                let message = |at: usize, item: u32| {
-                    let slot = weights.map(|weights| weights.slot(start + at, head)).transpose()?;
-                    let factor =
-                        weights.zip(slot).map_or(Ok(&1.0), |(w, slot)| w.values.at(slot))?;
-                    let values = x.row(item as usize, width)?.at(column..column + span)?;
-                    let counts =
-                        !extreme || values.at(0)? * factor == *y.row(group, width)?.at(column)?;
-                    Ok::<_, Error>(counts.then_some((item as usize, slot, *factor, values)))
-                };
-                let messages = items
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(at, &item)| message(at, item).transpose());
-                let share = if how == Reduction::Sum {
-                    1.0
+fn aggregate_gradient(step: &mut Step<'_>) -> Result {
+    let Messages { how, x, width, groups, weights } = Messages::read(step)?;
+    let (y, gradient, out) = (step.input::<f32>(5)?, step.input::<f32>(6)?, step.output::<f32>(0)?);
+    let (of_weights, heads) = (step.attributes().flag(1)?, weights.map_or(1, |w| w.heads));
+    let run = width.checked_div(heads).ok_or(Error::invalid("the heads must divide the width"))?;
+    ensure_len("elements of the gradient", groups.len().saturating_mul(width), gradient.len())?;
+    out.fill(0.0);
+    let extreme = matches!(how, Reduction::Max | Reduction::Min);
+    // Ties are counted one column at a time; sums take a head's columns together.
+    let span = if extreme { 1 } else { run };
+    for group in 0..groups.len() {
+        let (items, start) = (groups.get(group)?, *groups.starts.at(group)? as usize);
+        for column in (0..width.checked_div(span).unwrap_or(0)).map(|tile| tile * span) {
+            let head = column.checked_div(run).unwrap_or(0);
+            let message = |at: usize, item: u32| {
+                let slot = weights.map(|weights| weights.slot(start + at, head)).transpose()?;
+                let factor = weights.zip(slot).map_or(Ok(&1.0), |(w, slot)| w.values.at(slot))?;
+                let values = x.row(item as usize, width)?.at(column..column + span)?;
+                let counts =
+                    !extreme || values.at(0)? * factor == *y.row(group, width)?.at(column)?;
+                Ok::<_, Error>(counts.then_some((item as usize, slot, *factor, values)))
+            };
+            let messages =
+                items.iter().enumerate().filter_map(|(at, &item)| message(at, item).transpose());
+            let share = if how == Reduction::Sum {
+                1.0
+            } else {
+                1.0 / messages.clone().count() as u32 as f32
+            };
+            let slopes = gradient.row(group, width)?.at(column..column + span)?;
+            for message in messages {
+                let (item, slot, factor, values) = message?;
+                if let Some(slot) = slot.filter(|_| of_weights) {
+                    *out.at_mut(slot)? +=
+                        share * values.iter().zip(slopes).map(|(x, g)| x * g).sum::<f32>();
                 } else {
-                    1.0 / messages.clone().count() as u32 as f32
-                };
-                let slopes = gradient.row(group, width)?.at(column..column + span)?;
-                for message in messages {
-                    let (item, slot, factor, values) = message?;
-                    if let Some(slot) = slot.filter(|_| of_weights) {
-                        *out.at_mut(slot)? +=
-                            share * values.iter().zip(slopes).map(|(x, g)| x * g).sum::<f32>();
-                    } else {
-                        let totals = out.row_mut(item, width)?.at_mut(column..)?.iter_mut();
-                        totals
-                            .zip(slopes)
-                            .for_each(|(total, slope)| *total += share * factor * slope);
-                    }
+                    let totals = out.row_mut(item, width)?.at_mut(column..)?.iter_mut();
+                    totals.zip(slopes).for_each(|(total, slope)| *total += share * factor * slope);
                 }
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
-/// Reduces the rows of `x` that have the same id, in any order, to `segments` rows. An id that
-/// does not occur gives 0. With PyG's `batch` for `ids`, this is its global pooling.
-#[derive(Clone, Copy, Debug)]
-pub struct SegmentReduce;
+kernel! {
+    /// Reduces the rows of `x` that have the same id, in any order, to `segments` rows. An id that
+    /// does not occur gives 0. With PyG's `batch` for `ids`, this is its global pooling.
+    SegmentReduce = "segment_reduce"
+}
 
 impl Operator for SegmentReduce {
     fn signature(&self) -> Signature<'_> {
@@ -215,16 +199,11 @@ impl Operator for SegmentReduce {
     }
 }
 
-impl Kernel for SegmentReduce {
-    fn name(&self) -> &str {
-        "segment_reduce"
-    }
+kernel! {
+    /// Reduces the rows of `x` to one for each graph of a batch. `sizes` is DGL's `batch_num_nodes` or
+    /// `batch_num_edges`; without it there is one graph.
+    ReadOut = "read_out"
 }
-
-/// Reduces the rows of `x` to one for each graph of a batch. `sizes` is DGL's `batch_num_nodes` or
-/// `batch_num_edges`; without it there is one graph.
-#[derive(Clone, Copy, Debug)]
-pub struct ReadOut;
 
 impl Operator for ReadOut {
     fn signature(&self) -> Signature<'_> {
@@ -242,12 +221,6 @@ impl Operator for ReadOut {
         let groups =
             program.emit_all(&Runs, call.inputs().at(1..)?, &[("rows", rows[..].into())])?;
         reduce(program, call, groups)
-    }
-}
-
-impl Kernel for ReadOut {
-    fn name(&self) -> &str {
-        "read_out"
     }
 }
 

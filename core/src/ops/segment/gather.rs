@@ -5,27 +5,23 @@ use crate::error::{Result, ensure_len};
 use crate::hetero::check_ids;
 use crate::kernels::segment::gather_rows;
 use crate::memory::{Access, DType, Shape};
-use crate::model::{Kernel, Step};
+use crate::model::Step;
 use crate::program::{
-    Attribute, AttributeKind, Backward, Call, Infer, Operator, Outputs, Port, Program, Signature,
-    Value,
+    Attribute, AttributeKind, Backward, Call, Infer, Operator, Outputs, Port, Program, Value,
 };
 
-/// numpy's `take` and ONNX's `Gather`: `axis` of `x`, of any dtype, gives way to the axes of
-/// `indices`. An index out of range is an error. With `wrap`, negative ones count from the end.
-#[derive(Clone, Copy, Debug)]
-pub struct Gather;
+kernel! {
+    /// numpy's `take` and ONNX's `Gather`: `axis` of `x`, of any dtype, gives way to the axes of
+    /// `indices`. An index out of range is an error. With `wrap`, negative ones count from the end.
+    Gather = "gather", |step| gather(step)
+}
 
 impl Operator for Gather {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("x"), Port::data("indices")],
-                outputs: &["y"],
-                attributes: &[Attribute::int("axis", 0), Attribute::flag("wrap", false)],
-            }
-        }
-    }
+    signature!(
+        [Port::data("x"), Port::data("indices")],
+        ["y"],
+        [Attribute::int("axis", 0), Attribute::flag("wrap", false)]
+    );
 
     /// Leaves calls whose indices are `u32`.
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
@@ -60,26 +56,20 @@ impl Operator for Gather {
     }
 }
 
-impl Kernel for Gather {
-    fn name(&self) -> &str {
-        "gather"
+fn gather(step: &mut Step<'_>) -> Result {
+    let (x, indices, out) = (step.tensor(0)?, step.input::<u32>(1)?, step.output_bytes(0)?);
+    let [blocks, rows, width] = around(x.shape(), step.attributes().int(0)?)?;
+    let width = width.saturating_mul(x.dtype().size());
+    let each = indices.len().saturating_mul(width);
+    ensure_len("bytes of gathered rows", blocks.saturating_mul(each), out.len())?;
+    if out.is_empty() {
+        return check_ids("row", indices, rows);
     }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (x, indices, out) = (step.tensor(0)?, step.input::<u32>(1)?, step.output_bytes(0)?);
-        let [blocks, rows, width] = around(x.shape(), step.attributes().int(0)?)?;
-        let width = width.saturating_mul(x.dtype().size());
-        let each = indices.len().saturating_mul(width);
-        ensure_len("bytes of gathered rows", blocks.saturating_mul(each), out.len())?;
-        if out.is_empty() {
-            return check_ids("row", indices, rows);
-        }
-        for block in 0..blocks {
-            let from = x.bytes().row(block, rows.saturating_mul(width))?;
-            gather_rows(from, width, indices, out.row_mut(block, each)?)?;
-        }
-        Ok(())
+    for block in 0..blocks {
+        let from = x.bytes().row(block, rows.saturating_mul(width))?;
+        gather_rows(from, width, indices, out.row_mut(block, each)?)?;
     }
+    Ok(())
 }
 
 /// The product of the lengths before an axis, its own length, and the product of those after.
@@ -88,24 +78,18 @@ fn around(shape: &Shape, axis: i32) -> Result<[usize; 3]> {
     Ok([product(shape.at(..axis)?), *shape.at(axis)?, product(shape.at(axis + 1..)?)])
 }
 
-/// The transpose of [`Gather`]: adds the entries of `x` into zeros of `shape`, at `indices` along
-/// `axis`. It sums in the order of `x`, and needs no scratch.
-#[derive(Clone, Copy, Debug)]
-pub struct ScatterAdd;
+kernel! {
+    /// The transpose of [`Gather`]: adds the entries of `x` into zeros of `shape`, at `indices` along
+    /// `axis`. It sums in the order of `x`, and needs no scratch.
+    ScatterAdd = "scatter_add", |step| scatter_add(step)
+}
 
 impl Operator for ScatterAdd {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("x"), Port::data("indices")],
-                outputs: &["y"],
-                attributes: &[
-                    Attribute::int("axis", 0),
-                    Attribute::required("shape", AttributeKind::Axes),
-                ],
-            }
-        }
-    }
+    signature!(
+        [Port::data("x"), Port::data("indices")],
+        ["y"],
+        [Attribute::int("axis", 0), Attribute::required("shape", AttributeKind::Axes),]
+    );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (x, indices) = (node.shape(0, DType::F32)?, node.shape(1, DType::U32)?);
@@ -130,26 +114,20 @@ impl Operator for ScatterAdd {
     }
 }
 
-impl Kernel for ScatterAdd {
-    fn name(&self) -> &str {
-        "scatter_add"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (x, indices) = (step.input::<f32>(0)?, step.input::<u32>(1)?);
-        let [blocks, rows, width] = around(&step.output_shape(0)?, step.attributes().int(0)?)?;
-        ensure_len("elements to add", product(&[blocks, indices.len(), width]), x.len())?;
-        check_ids("row", indices, rows)?;
-        let out = step.output::<f32>(0)?;
-        out.fill(0.0);
-        for block in 0..if x.is_empty() { 0 } else { blocks } {
-            let from = x.row(block, indices.len() * width)?;
-            let to = out.row_mut(block, rows.saturating_mul(width))?;
-            for (at, &index) in indices.iter().enumerate() {
-                let pairs = to.row_mut(index as usize, width)?.iter_mut().zip(from.row(at, width)?);
-                pairs.for_each(|(total, value)| *total += value);
-            }
+fn scatter_add(step: &mut Step<'_>) -> Result {
+    let (x, indices) = (step.input::<f32>(0)?, step.input::<u32>(1)?);
+    let [blocks, rows, width] = around(&step.output_shape(0)?, step.attributes().int(0)?)?;
+    ensure_len("elements to add", product(&[blocks, indices.len(), width]), x.len())?;
+    check_ids("row", indices, rows)?;
+    let out = step.output::<f32>(0)?;
+    out.fill(0.0);
+    for block in 0..if x.is_empty() { 0 } else { blocks } {
+        let from = x.row(block, indices.len() * width)?;
+        let to = out.row_mut(block, rows.saturating_mul(width))?;
+        for (at, &index) in indices.iter().enumerate() {
+            let pairs = to.row_mut(index as usize, width)?.iter_mut().zip(from.row(at, width)?);
+            pairs.for_each(|(total, value)| *total += value);
         }
-        Ok(())
     }
+    Ok(())
 }

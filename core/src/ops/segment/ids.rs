@@ -3,15 +3,16 @@
 use super::{length, length_attribute, split_rows};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Element, LeSlice};
-use crate::model::{Axis, Kernel, Step};
+use crate::model::{Axis, Step};
 use crate::program::{Attribute, Infer, Operator, Port, Program, Signature, Value};
 
-/// Converts `u32`, `i32` or `i64` ids to `u32`, and checks that each is below the length `below`.
-///
-/// With `wrap`, negative ids count from the end, as in numpy. A `row` other than -1 takes only
-/// that row, such as the sources of PyG's `edge_index`.
-#[derive(Clone, Copy, Debug)]
-pub struct Ids;
+kernel! {
+    /// Converts `u32`, `i32` or `i64` ids to `u32`, and checks that each is below the length `below`.
+    ///
+    /// With `wrap`, negative ids count from the end, as in numpy. A `row` other than -1 takes only
+    /// that row, such as the sources of PyG's `edge_index`.
+    Ids = "ids", |step| ids(step)
+}
 
 impl Ids {
     /// `ids` as `u32`. Those that are already need no step, and whatever reads them checks them.
@@ -60,30 +61,24 @@ impl Operator for Ids {
     }
 }
 
-impl Kernel for Ids {
-    fn name(&self) -> &str {
-        "ids"
+fn ids(step: &mut Step<'_>) -> Result {
+    let (x, attributes) = (step.tensor(0)?, step.attributes());
+    let limit = step.length(length(attributes, 0)?)? as i64;
+    let lowest = if attributes.flag(1)? { -limit } else { 0 };
+    let (out, mut bytes) = (step.output::<u32>(0)?, x.bytes());
+    if attributes.int(2)? != -1 {
+        let (row, rows) = (attributes.count(2)?, split_rows(x.shape())?.0);
+        ensure(row < rows, "").map_err(|_| Error::out_of_range("row", row, rows))?;
+        bytes = bytes.row(row, out.len().saturating_mul(x.dtype().size()))?;
     }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (x, attributes) = (step.tensor(0)?, step.attributes());
-        let limit = step.length(length(attributes, 0)?)? as i64;
-        let lowest = if attributes.flag(1)? { -limit } else { 0 };
-        let (out, mut bytes) = (step.output::<u32>(0)?, x.bytes());
-        if attributes.int(2)? != -1 {
-            let (row, rows) = (attributes.count(2)?, split_rows(x.shape())?.0);
-            ensure(row < rows, "").map_err(|_| Error::out_of_range("row", row, rows))?;
-            bytes = bytes.row(row, out.len().saturating_mul(x.dtype().size()))?;
-        }
-        step.cpu().dispatch(
-            #[inline(always)]
-            || match x.dtype() {
-                DType::U32 => convert::<u32>(bytes, lowest, limit, out),
-                DType::I32 => convert::<i32>(bytes, lowest, limit, out),
-                _ => convert::<i64>(bytes, lowest, limit, out),
-            },
-        )
-    }
+    step.cpu().dispatch(
+        #[inline(always)]
+        || match x.dtype() {
+            DType::U32 => convert::<u32>(bytes, lowest, limit, out),
+            DType::I32 => convert::<i32>(bytes, lowest, limit, out),
+            _ => convert::<i64>(bytes, lowest, limit, out),
+        },
+    )
 }
 
 #[inline(always)]

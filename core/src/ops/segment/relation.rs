@@ -5,8 +5,8 @@ use crate::error::{Error, Result, ensure_len};
 use crate::hetero::{Adjacency, check_ids, count_ids, count_up};
 use crate::index::group_by;
 use crate::memory::DType;
-use crate::model::{Axis, Kernel, Step};
-use crate::program::{Call, Infer, Operator, Outputs, Port, Program, Signature, Value};
+use crate::model::{Axis, Step};
+use crate::program::{Call, Infer, Operator, Outputs, Port, Program, Value};
 
 /// Emits `call` again with `u32` ids, unless it has them.
 fn with_ids<'a>(
@@ -25,20 +25,13 @@ fn output_starts(node: &mut Infer<'_, '_>, groups: Axis) -> Result {
     node.output(DType::U32, &[starts])
 }
 
-/// How often each id below `segments` occurs. On the ends of edges, that is the degrees.
-#[derive(Clone, Copy, Debug)]
-pub struct Count;
+kernel! {
+    /// How often each id below `segments` occurs. On the ends of edges, that is the degrees.
+    Count = "count", |step| count(step)
+}
 
 impl Operator for Count {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("ids")],
-                outputs: &["counts"],
-                attributes: &[length_attribute("segments")],
-            }
-        }
-    }
+    signature!([Port::data("ids")], ["counts"], [length_attribute("segments")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         with_ids(program, call, length(call.attributes(), 0)?)
@@ -49,30 +42,17 @@ impl Operator for Count {
     }
 }
 
-impl Kernel for Count {
-    fn name(&self) -> &str {
-        "count"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        count_ids("id", step.input(0)?, step.output(0)?)
-    }
+fn count(step: &mut Step<'_>) -> Result {
+    count_ids("id", step.input(0)?, step.output(0)?)
 }
 
-/// The positions of each id below `segments`, ascending, as `starts` and `items`.
-#[derive(Clone, Copy, Debug)]
-pub struct Group;
+kernel! {
+    /// The positions of each id below `segments`, ascending, as `starts` and `items`.
+    Group = "group", |step| group(step)
+}
 
 impl Operator for Group {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("ids")],
-                outputs: &["starts", "items"],
-                attributes: &[length_attribute("segments")],
-            }
-        }
-    }
+    signature!([Port::data("ids")], ["starts", "items"], [length_attribute("segments")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         with_ids(program, call, length(call.attributes(), 0)?)
@@ -85,30 +65,17 @@ impl Operator for Group {
     }
 }
 
-impl Kernel for Group {
-    fn name(&self) -> &str {
-        "group"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        group_by("id", step.input(0)?, step.output(0)?, step.output(1)?).map(drop)
-    }
+fn group(step: &mut Step<'_>) -> Result {
+    group_by("id", step.input(0)?, step.output(0)?, step.output(1)?).map(drop)
 }
 
-/// Splits `rows` positions into consecutive groups of the given `sizes`, or else into one group.
-#[derive(Clone, Copy, Debug)]
-pub struct Runs;
+kernel! {
+    /// Splits `rows` positions into consecutive groups of the given `sizes`, or else into one group.
+    Runs = "runs", |step| runs(step)
+}
 
 impl Operator for Runs {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("sizes").optional()],
-                outputs: &["starts", "items"],
-                attributes: &[length_attribute("rows")],
-            }
-        }
-    }
+    signature!([Port::data("sizes").optional()], ["starts", "items"], [length_attribute("rows")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         let below = program.sum(length(call.attributes(), 0)?, 1.into())?;
@@ -122,31 +89,26 @@ impl Operator for Runs {
     }
 }
 
-impl Kernel for Runs {
-    fn name(&self) -> &str {
-        "runs"
+fn runs(step: &mut Step<'_>) -> Result {
+    let (starts, items) = (step.output::<u32>(0)?, step.output::<u32>(1)?);
+    let (whole, mut total) = ([items.len() as u32], 0u32);
+    let sizes = step.optional::<u32>(0)?.unwrap_or(&whole);
+    ensure_len("group offsets", sizes.len() + 1, starts.len())?;
+    for (start, &size) in starts.iter_mut().zip([0].iter().chain(sizes)) {
+        total = total.checked_add(size).ok_or(Error::overflow("sum of the sizes"))?;
+        *start = total;
     }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (starts, items) = (step.output::<u32>(0)?, step.output::<u32>(1)?);
-        let (whole, mut total) = ([items.len() as u32], 0u32);
-        let sizes = step.optional::<u32>(0)?.unwrap_or(&whole);
-        ensure_len("group offsets", sizes.len() + 1, starts.len())?;
-        for (start, &size) in starts.iter_mut().zip([0].iter().chain(sizes)) {
-            total = total.checked_add(size).ok_or(Error::overflow("sum of the sizes"))?;
-            *start = total;
-        }
-        count_up(items);
-        ensure_len("sum of the sizes", items.len(), total as usize)
-    }
+    count_up(items);
+    ensure_len("sum of the sizes", items.len(), total as usize)
 }
 
-/// Groups edges by destination, with ascending ids for each. Swap the ends to group by source.
-///
-/// The ends are two lists or, if `dst` is left out, the rows of a `src` of shape `[2, edges]`.
-/// `sources` and `destinations` are the numbers of nodes.
-#[derive(Clone, Copy, Debug)]
-pub struct Relation;
+kernel! {
+    /// Groups edges by destination, with ascending ids for each. Swap the ends to group by source.
+    ///
+    /// The ends are two lists or, if `dst` is left out, the rows of a `src` of shape `[2, edges]`.
+    /// `sources` and `destinations` are the numbers of nodes.
+    Relation = "relation", |step| relation(step)
+}
 
 impl Relation {
     /// The `starts`, `neighbours` and `edge_ids` of some edges. `nodes` holds the count at each end.
@@ -161,15 +123,11 @@ impl Relation {
 }
 
 impl Operator for Relation {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("src"), Port::data("dst").optional()],
-                outputs: &["starts", "neighbours", "edge_ids"],
-                attributes: &[length_attribute("sources"), length_attribute("destinations")],
-            }
-        }
-    }
+    signature!(
+        [Port::data("src"), Port::data("dst").optional()],
+        ["starts", "neighbours", "edge_ids"],
+        [length_attribute("sources"), length_attribute("destinations")]
+    );
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         let nodes = [length(call.attributes(), 0)?, length(call.attributes(), 1)?];
@@ -187,14 +145,8 @@ impl Operator for Relation {
     }
 }
 
-impl Kernel for Relation {
-    fn name(&self) -> &str {
-        "relation"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (src, dst) = (step.input(0)?, step.input(1)?);
-        check_ids("node", src, step.length(length(step.attributes(), 0)?)?)?;
-        Adjacency::build(dst, src, step.output(0)?, step.output(1)?, step.output(2)?).map(drop)
-    }
+fn relation(step: &mut Step<'_>) -> Result {
+    let (src, dst) = (step.input(0)?, step.input(1)?);
+    check_ids("node", src, step.length(length(step.attributes(), 0)?)?)?;
+    Adjacency::build(dst, src, step.output(0)?, step.output(1)?, step.output(2)?).map(drop)
 }

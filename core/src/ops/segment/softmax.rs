@@ -4,7 +4,7 @@ use super::{product, split_rows};
 use crate::error::{Result, ensure_len};
 use crate::kernels::segment::softmax_groups;
 use crate::memory::{Access, DType};
-use crate::model::{Kernel, Step};
+use crate::model::Step;
 use crate::program::{Backward, Infer, Operator, Port, Program, Signature, Value};
 
 const INPUTS: [Port; 4] = [
@@ -14,10 +14,11 @@ const INPUTS: [Port; 4] = [
     Port::data("gradient"),
 ];
 
-/// Normalises each column of `x` over the edges of each node of a [`Relation`](super::Relation).
-/// Rows are in edge id order if `edge_ids` is given, and else in the relation's own order.
-#[derive(Clone, Copy, Debug)]
-pub struct EdgeSoftmax;
+kernel! {
+    /// Normalises each column of `x` over the edges of each node of a [`Relation`](super::Relation).
+    /// Rows are in edge id order if `edge_ids` is given, and else in the relation's own order.
+    EdgeSoftmax = "edge_softmax", |step| edge_softmax(step)
+}
 
 impl Operator for EdgeSoftmax {
     fn signature(&self) -> Signature<'_> {
@@ -49,21 +50,16 @@ impl Operator for EdgeSoftmax {
     }
 }
 
-impl Kernel for EdgeSoftmax {
-    fn name(&self) -> &str {
-        "edge_softmax"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (width, y) = (product(split_rows(&step.output_shape(0)?)?.1), step.output(0)?);
-        step.source(0)?.map_or(Ok(()), |x| crate::memory::copy(y, x))?;
-        softmax_groups(step.cpu(), step.input(1)?, step.optional(2)?, width, y)
-    }
+fn edge_softmax(step: &mut Step<'_>) -> Result {
+    let (width, y) = (product(split_rows(&step.output_shape(0)?)?.1), step.output(0)?);
+    step.source(0)?.map_or(Ok(()), |x| crate::memory::copy(y, x))?;
+    softmax_groups(step.cpu(), step.input(1)?, step.optional(2)?, width, y)
 }
 
-/// The gradient of [`EdgeSoftmax`], whose result is `x` here.
-#[derive(Clone, Copy, Debug)]
-pub struct EdgeSoftmaxGradient;
+kernel! {
+    /// The gradient of [`EdgeSoftmax`], whose result is `x` here.
+    EdgeSoftmaxGradient = "edge_softmax_gradient", |step| edge_softmax_gradient(step)
+}
 
 impl Operator for EdgeSoftmaxGradient {
     fn signature(&self) -> Signature<'_> {
@@ -75,32 +71,25 @@ impl Operator for EdgeSoftmaxGradient {
     }
 }
 
-impl Kernel for EdgeSoftmaxGradient {
-    fn name(&self) -> &str {
-        "edge_softmax_gradient"
-    }
-
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        let (y, starts, ids) =
-            (step.input::<f32>(0)?, step.input::<u32>(1)?, step.optional::<u32>(2)?);
-        let (gradient, out) = (step.input::<f32>(3)?, step.output::<f32>(0)?);
-        ensure_len("elements of the gradient", y.len(), gradient.len())?;
-        let width = product(split_rows(&step.input_shape(0)?)?.1);
-        for (&start, &end) in starts.iter().zip(starts.iter().skip(1)) {
-            for column in 0..width.min(y.len()) {
-                let place = |at: u32| {
-                    let row = *ids.map_or(Ok(&at), |ids| ids.at(at as usize))? as usize;
-                    Ok::<_, crate::Error>(row.saturating_mul(width).saturating_add(column))
-                };
-                let mut mean = 0.0;
-                for at in (start..end).map(place) {
-                    mean += y.at(at?)? * gradient.at(at?)?;
-                }
-                for at in (start..end).map(place) {
-                    *out.at_mut(at?)? = y.at(at?)? * (gradient.at(at?)? - mean);
-                }
+fn edge_softmax_gradient(step: &mut Step<'_>) -> Result {
+    let (y, starts, ids) = (step.input::<f32>(0)?, step.input::<u32>(1)?, step.optional::<u32>(2)?);
+    let (gradient, out) = (step.input::<f32>(3)?, step.output::<f32>(0)?);
+    ensure_len("elements of the gradient", y.len(), gradient.len())?;
+    let width = product(split_rows(&step.input_shape(0)?)?.1);
+    for (&start, &end) in starts.iter().zip(starts.iter().skip(1)) {
+        for column in 0..width.min(y.len()) {
+            let place = |at: u32| {
+                let row = *ids.map_or(Ok(&at), |ids| ids.at(at as usize))? as usize;
+                Ok::<_, crate::Error>(row.saturating_mul(width).saturating_add(column))
+            };
+            let mut mean = 0.0;
+            for at in (start..end).map(place) {
+                mean += y.at(at?)? * gradient.at(at?)?;
+            }
+            for at in (start..end).map(place) {
+                *out.at_mut(at?)? = y.at(at?)? * (gradient.at(at?)? - mean);
             }
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,0 +1,72 @@
+//! graflow's side of `bench/hetero.py`.
+
+use graflow::core::hetero::{Direction, Fanout, Nodes};
+use graflow::core::{kernels::segment::Reduction, model::Model};
+use graflow::hetero::{HeteroGraph, Subgraph, read_graph};
+use graflow::model::{Runner, Source, arrange_inputs};
+use graflow::{Array, Buffer, Cpu, Result, numpy};
+use graflow_bench::{folder, time};
+
+fn main() -> Result {
+    if folder().join("graph.bin").exists() {
+        structure()?;
+    }
+    std::env::args().skip(2).try_for_each(|name| model(&name))
+}
+
+fn save(name: &str, ids: &[u32]) -> Result {
+    numpy::write_npy(
+        folder().join(name).with_extension("npy"),
+        Array::from_slice(&[ids.len()], ids)?.view(),
+    )
+}
+
+fn structure() -> Result {
+    let (path, cpu) = (folder().join("graph.bin"), Cpu::detect());
+    let (graph, typed) = (read_graph(&path, None)?, read_graph(folder().join("typed.bin"), None)?);
+    let ids = |name: &str| {
+        Ok::<_, graflow::Error>([numpy::read_npy(folder().join(name))?.as_slice()?.to_vec()])
+    };
+    let (nodes, edges) = (ids("nodes.npy")?, ids("edges.npy")?);
+    let (seed, seeds) = ([nodes[0][..1].to_vec()], [nodes[0].iter().copied().take(1024).collect()]);
+    time("load", || read_graph(&path, None).unwrap());
+    let (plain, mut memory) =
+        (graph.view(), Buffer::zeroed(graph.view().index_bytes(Direction::Out))?);
+    time("csr", || plain.indexed(Direction::Out, &mut memory).map(drop).unwrap());
+    save("csr", graph.indexed(Direction::Out)?.adjacency(0, Direction::Out)?.neighbours)?;
+
+    let cut = |name: &str, graph: &HeteroGraph, work: &dyn Fn(&HeteroGraph) -> Result<Subgraph>| {
+        let result = work(graph)?;
+        time(name, || work(graph).unwrap());
+        save(name, &[result.graph.view().columns().src, result.graph.view().columns().dst].concat())
+    };
+    cut("node_subgraph", &graph, &|graph| graph.node_subgraph(&nodes, Nodes::Relabel))?;
+    cut("edge_subgraph", &graph, &|graph| graph.edge_subgraph(&edges, Nodes::Relabel))?;
+    cut("flatten", &typed, &HeteroGraph::to_homogeneous)?;
+    cut("khop", &graph, &|graph| graph.khop_in_subgraph(&seed, 2))?;
+    cut("sample", &graph, &|graph| graph.sample_neighbours(&seeds, Fanout::Distinct(10), 0))?;
+
+    let incoming = graph.indexed(Direction::In)?.adjacency(0, Direction::In)?;
+    for width in [16, 64, 256] {
+        let x = numpy::read_npy(folder().join(format!("x{width}.npy")))?;
+        let (mut y, x) = (x.clone(), x.as_slice()?);
+        let out = y.as_mut_slice()?;
+        time(&format!("spmm{width}"), || {
+            incoming.aggregate(cpu, Reduction::Sum, x, width, None, out).unwrap()
+        });
+        numpy::write_npy(folder().join(format!("spmm{width}.npy")), y.view())?;
+    }
+    Ok(())
+}
+
+fn model(name: &str) -> Result {
+    let path = folder().join(name);
+    let image = Source::open(path.with_extension("json"))?.compile()?;
+    let model = Model::new(&image)?;
+    let inputs = arrange_inputs(&model, numpy::read_npz(folder().join("inputs.npz"))?)?;
+    let (inputs, mut runner): (Vec<_>, _) =
+        (inputs.iter().map(Array::view).collect(), Runner::new(model, 1)?);
+    let (mut session, cpu) = (runner.session(), Cpu::detect());
+    time(name, || session.run(cpu, &inputs).unwrap());
+    numpy::write_npy(path.with_extension("npy"), session.output(0)?)
+}
