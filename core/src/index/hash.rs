@@ -58,6 +58,13 @@ impl<'a> Table<'a> {
         (row != EMPTY).then_some(row)
     }
 
+    /// The first row that [`find`](Self::find) would try, or `u32::MAX`. It takes no branch, so the
+    /// cache misses of many keys overlap.
+    #[inline(always)]
+    pub fn likeliest(&self, hash: u32) -> u32 {
+        self.slots.get(self.home(hash)).copied().unwrap_or(EMPTY)
+    }
+
     /// As [`find`](Self::find), but stores and returns `row` if there is none.
     #[inline(always)]
     pub fn find_or_insert(
@@ -74,11 +81,16 @@ impl<'a> Table<'a> {
         Ok(*slot)
     }
 
+    #[inline(always)]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+    }
+
     /// The slot that holds the key or is free for it.
     #[inline(always)]
     fn probe(&self, hash: u32, matches: impl Fn(u32) -> bool) -> Option<usize> {
         let len = self.slots.len();
-        let mut at = ((u64::from(hash) * len as u64) >> 32) as usize;
+        let mut at = self.home(hash);
         for _ in 0..len {
             let row = *self.slots.get(at)?;
             if row == EMPTY || matches(row) {

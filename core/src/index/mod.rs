@@ -8,4 +8,5 @@ mod sort;
 pub use groups::{Groups, group_by, scatter_by};
 pub use hash::{Table, hash_words};
 pub use heap::{Heap, heap_sort};
+pub(crate) use sort::in_batches;
 pub use sort::{RADIX_COUNTS, radix_sort};

@@ -1,13 +1,13 @@
 //! Stable radix sort by an integer key.
 
-use super::scatter_by;
-use crate::error::Result;
+use crate::error::{Error, Result, narrow};
 use crate::memory::{Access, copy};
 
-const MAX_DIGIT_BITS: u32 = 11;
+const MAX_DIGIT_BITS: u32 = 10;
+const DIGITS: usize = 1 << MAX_DIGIT_BITS;
 
 /// The length of the `counts` scratch of [`radix_sort`].
-pub const RADIX_COUNTS: usize = (1 << MAX_DIGIT_BITS) + 1;
+pub const RADIX_COUNTS: usize = 2 * DIGITS;
 
 /// Sorts `items` ascending by `key`, keeping the order of equal keys. Only the bits in which keys
 /// differ cost time. `spare` is at least as long as `items`.
@@ -28,22 +28,67 @@ pub fn radix_sort<T: Copy>(
 ) -> Result {
     let Some(first) = items.first().map(&key) else { return Ok(()) };
     let mut varying = items.iter().fold(0, |bits, item| bits | (key(item) ^ first));
+    narrow::<u32, _>("sorted items", items.len())?;
+    let [cursors, next, ..] = counts.as_chunks_mut::<DIGITS>().0 else {
+        return Err(Error::capacity("counts of a sort", RADIX_COUNTS, counts.len()));
+    };
     // A short list should not pay for clearing and summing many counters.
     let bits = (usize::BITS - items.len().leading_zeros()).clamp(4, MAX_DIGIT_BITS);
-    let counts = counts.at_mut(..=1 << bits)?;
+    let mask = (1 << bits) - 1;
+    let digit = move |key: u64, shift: u32| key.wrapping_shr(shift) as usize & mask & (DIGITS - 1);
+    let mut shift = varying.trailing_zeros();
+    next.at_mut(..=mask)?.fill(0);
+    in_batches(
+        items,
+        |item| digit(key(item), shift),
+        |digit| next[digit % DIGITS] += 1,
+        |_, ()| Ok(()),
+    )?;
+
     let spare = spare.at_mut(..items.len())?;
     let (mut from, mut to, mut in_spare) = (items, spare, false);
     while varying != 0 {
-        let (shift, mask) = (varying.trailing_zeros(), (1u64 << bits) - 1);
-        let digits = from.iter().map(|item| ((key(item) >> shift) & mask) as u32);
-        scatter_by("digit", digits, counts, |position, slot| {
-            *to.at_mut(slot)? = *from.at(position)?;
-            Ok(())
-        })?;
-        varying &= !(mask << shift);
-        (from, to, in_spare) = (to, from, !in_spare);
+        let mut start = 0;
+        for (cursor, count) in cursors.iter_mut().zip(next.at_mut(..=mask)?) {
+            (*cursor, start) = (start, start + core::mem::take(count));
+        }
+        varying &= !((mask as u64) << shift);
+        // Each counter waits for its own last store, so counting the next digit meanwhile is free.
+        let next_shift = varying.trailing_zeros();
+        let place = |key: u64| {
+            next[digit(key, next_shift)] += 1;
+            let cursor = &mut cursors[digit(key, shift)];
+            core::mem::replace(cursor, *cursor + 1)
+        };
+        in_batches(from, &key, place, |&item, slot| to.at_mut(slot as usize).map(|to| *to = item))?;
+        (from, to, in_spare, shift) = (to, from, !in_spare, next_shift);
     }
     if in_spare { copy(to, from) } else { Ok(()) }
+}
+
+/// Takes every item through three stages, a few items at a time.
+///
+/// A load that may follow a store to the same place waits for that store's address, so a loop that
+/// stores where it has just loaded does one item at a time. In stages, the items overlap.
+#[inline(always)]
+pub(crate) fn in_batches<T, A: Copy, B: Copy>(
+    items: &[T],
+    read: impl Fn(&T) -> A,
+    mut update: impl FnMut(A) -> B,
+    mut write: impl FnMut(&T, B) -> Result,
+) -> Result {
+    let batched = if cfg!(target_os = "none") { 0 } else { items.len() - items.len() % 4 };
+    for [a, b, c, d] in items.at(..batched)?.as_chunks().0 {
+        let first = [read(a), read(b), read(c), read(d)];
+        let second = [update(first[0]), update(first[1]), update(first[2]), update(first[3])];
+        for (item, value) in [a, b, c, d].into_iter().zip(second) {
+            write(item, value)?;
+        }
+    }
+    for item in items.at(batched..)? {
+        write(item, update(read(item)))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -5,12 +5,13 @@
 //! spread too far to pack, an entry holds only the offset and the row, and its voxel is recomputed.
 
 use super::coords::{Cell, Coords, DUPLICATE, MAX_AXES};
+use super::moves::{Move, Target};
 use super::packing::{Packing, bits_for, columns};
 use super::pairs::{KernelMap, Pairs};
-use super::spread::{Move, Spread};
+use super::spread::Spread;
 use crate::cpu::Cpu;
 use crate::error::{Error, Place, Result, ensure_len};
-use crate::index::{RADIX_COUNTS, radix_sort, scatter_by};
+use crate::index::{RADIX_COUNTS, in_batches, radix_sort};
 use crate::memory::{Access, Shape, copy};
 
 crate::layout! {
@@ -54,17 +55,11 @@ pub fn derive<'c, 'p>(
     spread.check()?;
     let (window, width) = (spread.window(), inputs.width());
     ensure_len("spatial axes of the inputs", window.axes(), inputs.axes())?;
-    let Scratch { mut entries, mut spare, counts } =
+    let Scratch { entries, spare, counts } =
         Scratch::carve(scratch, inputs.len(), spread.fanout())?;
     let job = Job::new(cpu, inputs, spread)?;
 
-    let mut len = job.start(entries)?;
-    let mut offsets_per_tap = 1;
-    for (axis, taps) in window.fastest_first() {
-        len = job.extend(axis, offsets_per_tap, entries.at(..len)?, spare)?;
-        offsets_per_tap *= i64::from(taps.size);
-        (entries, spare) = (spare, entries);
-    }
+    let len = job.list(cpu, entries, spare.at_mut(..inputs.len())?)?;
     let entries = entries.at_mut(..len)?;
     job.sort(entries, spare, counts)?;
     let rows = job.number(entries, spare)?;
@@ -125,11 +120,6 @@ impl<'a> Job<'a> {
         Ok(Self { inputs, spread, moves, bounds, packing, row_bits, payload_bits })
     }
 
-    /// What one grid line along `column` adds to an entry.
-    fn unit(&self, column: usize) -> Result<i64> {
-        self.packing.as_ref().map_or(Ok(0), |packing| Ok(1 << packing.fields.at(column)?.shift))
-    }
-
     #[inline(always)]
     fn row(&self, entry: i64) -> usize {
         (entry & ((1 << self.row_bits) - 1)) as usize
@@ -140,41 +130,46 @@ impl<'a> Job<'a> {
         ((entry & ((1 << self.payload_bits) - 1)) >> self.row_bits) as u32
     }
 
-    /// Writes an entry for each input, with its batch alone.
-    fn start(&self, entries: &mut [i64]) -> Result<usize> {
-        let (unit, low) = (self.unit(0)?, self.bounds[0].0);
+    /// Writes an entry for each voxel that each input reaches, and returns how many there are.
+    ///
+    /// Along each axis in turn, the blocks of one entry for each input are repeated for every tap
+    /// that can land. So all but the last pass, which drops the misses, are plain vector sums.
+    #[inline(never)]
+    fn list(&self, cpu: Cpu<'_>, entries: &mut [i64], terms: &mut [i64]) -> Result<usize> {
+        let shift = |column: usize| Some(self.packing.as_ref()?.fields.get(column)?.shift);
+        let (unit, low) = (shift(0).map_or(0, |shift| 1 << shift), self.bounds[0].0);
         for ((entry, row), index) in entries.iter_mut().zip(self.inputs.rows()).zip(0..) {
             *entry = (i64::from(*row.at(0)?) - low) * unit + index;
         }
-        Ok(self.inputs.len())
-    }
-
-    /// Replaces each entry by one for every tap along `axis` that lands on the grid.
-    #[inline(never)]
-    fn extend(&self, axis: usize, offsets: i64, from: &[i64], to: &mut [i64]) -> Result<usize> {
-        let (along, unit) = (*self.moves.at(axis)?, self.unit(axis + 1)?);
-        let (low, high) = *self.bounds.at(axis + 1)?;
-        let lines = (high - low + 1).max(0) as u64;
-        let values = self.inputs.values().get(axis + 1..).unwrap_or_default();
-        let (width, shift) = (self.inputs.width(), along.divisor.trailing_zeros() % 64);
-        let mut len = 0;
-        for tap in 0..along.size {
-            let tag = (i64::from(tap) * offsets) << self.row_bits;
-            for &entry in from {
-                let dividend = along.dividend((*values.at(self.row(entry) * width)?).into(), tap);
-                let line = match along.divisor == 1 << shift {
-                    true => dividend >> shift,
-                    false => along.floor(dividend),
-                };
-                let above_low = line - low;
-                if let Some(slot) = to.get_mut(len) {
-                    *slot = above_low.wrapping_mul(unit).wrapping_add(entry + tag);
+        let (mut len, mut offsets_per_tap) = (terms.len(), 1);
+        for (axis, taps) in self.spread.window().fastest_first() {
+            let (along, lines) = (*self.moves.at(axis)?, *self.bounds.at(axis + 1)?);
+            let target = Target {
+                lines,
+                line_shift: shift(axis + 1),
+                offsets_per_tap,
+                offset_shift: self.row_bits,
+            };
+            // Round 0 comes last, since it overwrites the blocks that the others copy.
+            for round in (0..along.fanout()).rev() {
+                for (term, row) in terms.iter_mut().zip(self.inputs.rows()) {
+                    *term = (*row.at(axis + 1)?).into();
                 }
-                len +=
-                    usize::from((line * along.divisor == dividend) & ((above_low as u64) < lines));
+                along.land(cpu, round, target, terms);
+                let (first, blocks) = entries
+                    .split_at_mut_checked(round as usize * len)
+                    .ok_or(Error::internal("blocks"))?;
+                let blocks = blocks.at_mut(..len)?;
+                if round > 0 {
+                    copy(blocks, first.at(..len)?)?;
+                }
+                for block in blocks.chunks_mut(terms.len().max(1)) {
+                    block.iter_mut().zip(&*terms).for_each(|(entry, term)| *entry += term);
+                }
             }
+            (len, offsets_per_tap) = (len * along.fanout() as usize, offsets_per_tap * taps.size);
         }
-        Ok(len)
+        Ok(retain(entries, |entry| entry >= 0))
     }
 
     /// The voxel of an entry, from its row and offset.
@@ -206,19 +201,15 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Copies one entry of each voxel to `distinct`, and returns how many there are.
+    /// Numbers the voxels of the sorted entries. One entry of each goes to the front of `distinct`.
     #[inline(never)]
     fn number(&self, entries: &[i64], distinct: &mut [i64]) -> Result<usize> {
-        let (mut rows, mut previous) = (0, None);
-        for &entry in entries {
-            let same = previous.is_some_and(|previous| self.same_voxel(previous, entry));
-            if same & previous.is_some_and(|previous| self.offset(previous ^ entry) == 0) {
-                return Err(DUPLICATE.at(Place::Row(self.row(entry))));
-            }
-            *distinct.at_mut(rows)? = entry;
-            (rows, previous) = (rows + usize::from(!same), Some(entry));
-        }
-        Ok(rows)
+        let (distinct, mut previous) = (distinct.at_mut(..entries.len())?, None);
+        copy(distinct, entries)?;
+        let is_new = |entry| {
+            previous.replace(entry).is_none_or(|previous| !self.same_voxel(previous, entry))
+        };
+        Ok(retain(distinct, is_new))
     }
 
     #[inline(always)]
@@ -231,19 +222,54 @@ impl<'a> Job<'a> {
 
     /// Groups the sorted entries by offset.
     #[inline(never)]
-    fn group<'p>(&self, entries: &[i64], out: Pairs<'p>) -> Result<KernelMap<'p>> {
+    fn group<'p>(&self, entries: &[i64], mut out: Pairs<'p>) -> Result<KernelMap<'p>> {
         out.check(self.spread.window().volume())?;
         out.ensure_room(entries.len())?;
         let (mut output, mut previous) = (0, entries.first().copied().unwrap_or(0));
-        let offsets = entries.iter().map(|&entry| self.offset(entry));
-        scatter_by("offset", offsets, out.starts, |position, slot| {
-            let entry = *entries.at(position)?;
-            output += u32::from(!self.same_voxel(previous, entry));
-            previous = entry;
-            (*out.inputs.at_mut(slot)?, *out.outputs.at_mut(slot)?) =
-                (self.row(entry) as u32, output);
-            Ok(())
-        })?;
-        out.finish(entries.len())
+        let Pairs { starts, inputs, outputs } = &mut out;
+        let cursors = starts.at_mut(1..)?;
+        let advance = |cursors: &mut [u32], offset: u32| {
+            cursors.get_mut(offset as usize).map_or(u32::MAX, |at| core::mem::replace(at, *at + 1))
+        };
+        cursors.fill(0);
+        in_batches(entries, |&e| self.offset(e), |offset| advance(cursors, offset), |_, _| Ok(()))?;
+        cursors.iter_mut().fold(0, |start, count| start + core::mem::replace(count, start));
+        in_batches(
+            entries,
+            |&e| self.offset(e),
+            |offset| advance(cursors, offset),
+            |&entry, slot| {
+                output +=
+                    u32::from(!self.same_voxel(core::mem::replace(&mut previous, entry), entry));
+                *inputs.at_mut(slot as usize)? = self.row(entry) as u32;
+                outputs.at_mut(slot as usize).map(|slot| *slot = output)
+            },
+        )?;
+        *starts.at_mut(0)? = 0;
+        let map = out.finish(entries.len())?;
+        for offset in 0..map.volume() {
+            let (inputs, outputs) = map.offset(offset)?;
+            let repeats = outputs.iter().zip(outputs.iter().skip(1)).map(|(a, b)| a == b);
+            if repeats.clone().fold(false, |any, same| any | same) {
+                let twice = repeats.zip(inputs.iter().skip(1)).find(|&(same, _)| same);
+                return Err(DUPLICATE.at(Place::Row(twice.map_or(0, |(_, &row)| row as usize))));
+            }
+        }
+        Ok(map)
     }
+}
+
+/// Moves the entries for which `keep` holds to the front, and returns how many there are.
+#[inline(always)]
+fn retain(entries: &mut [i64], mut keep: impl FnMut(i64) -> bool) -> usize {
+    let (entries, mut kept) = (core::cell::Cell::from_mut(entries).as_slice_of_cells(), 0);
+    for chunk in entries.chunks(32) {
+        let bits = chunk.iter().fold(0u32, |bits, entry| bits << 1 | u32::from(keep(entry.get())));
+        let mut bits = bits.wrapping_shl(32 - chunk.len() as u32);
+        for entry in chunk {
+            entries.get(kept).into_iter().for_each(|slot| slot.set(entry.get()));
+            (kept, bits) = (kept + (bits >> 31) as usize, bits << 1);
+        }
+    }
+    kept
 }

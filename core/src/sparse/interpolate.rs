@@ -44,8 +44,8 @@ pub fn interpolate(
     ensure_len("output rows", whole_rows(queries, coords.width())?, whole_rows(out, channels)?)?;
     let lookup = Lookup::new(coords, Scratch::carve(scratch, coords.len())?.slots)?;
     out.fill(0.0);
-    let rows = queries.chunks_exact(coords.width()).zip(out.chunks_exact_mut(channels.max(1)));
-    for (index, (query, out)) in rows.enumerate() {
+    for (index, query) in queries.chunks_exact(coords.width()).enumerate() {
+        let out = out.row_mut(index, channels)?;
         let cell = locate(query, tensor_stride).map_err(|error| error.at(Place::Row(index)))?;
         for corner in 0..1u32 << coords.axes().min(MAX_AXES) {
             let found = cell.corner(corner, tensor_stride);

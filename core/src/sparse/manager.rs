@@ -259,7 +259,7 @@ impl<'a> Manager<'a> {
         let opposite = Ends { input: output, output: input, window, transposed: transposed ^ 1 };
         let (opposite, used) = (self.links.find(&opposite), self.links.pairs);
         let map = match self.links.room(window.volume(), opposite)? {
-            (room, Some(opposite)) => transpose(opposite, outputs.len(), self.scratch, room),
+            (room, Some(opposite)) => transpose(cpu, opposite, outputs.len(), self.scratch, room),
             (room, None) => {
                 kernel_map(cpu, inputs, outputs, &window, transposed == 1, self.scratch, room)
             }

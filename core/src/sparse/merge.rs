@@ -1,6 +1,7 @@
 //! The inner loops of the search: merging sorted anchors with sorted cells, without branching on
 //! the data.
 
+use super::packing::set_bits;
 use crate::cpu::Cpu;
 use pulp::{Simd, WithSimd};
 
@@ -59,18 +60,25 @@ impl<'a> Hits<'a> {
             for (wanted, anchor) in wanted.iter_mut().zip(block) {
                 *wanted = (anchor & !rows) + line.first;
             }
+            // Hidden, or the last lane is taken out of the vectors as always true.
+            let last = core::hint::black_box(wanted[N - 1]);
             let mut before = [passed as i64; N];
-            while let Some(&cell) = cells.get(passed).filter(|&&cell| cell < wanted[N - 1]) {
+            while let Some(&cell) = cells.get(passed).filter(|&&cell| cell < last) {
                 for (before, &wanted) in before.iter_mut().zip(&wanted) {
                     *before += i64::from(cell < wanted);
                 }
                 passed += 1;
             }
-            for (&anchor, &position) in block.iter().zip(&before).take(live) {
-                let Some(&cell) = cells.get(position as usize) else { break };
+            // A mask keeps the loads apart from the stores whose addresses depend on them.
+            let mut hit = 0u32;
+            for (&anchor, &position) in block.iter().zip(&before).rev() {
+                let cell = cells.get(position as usize).copied().unwrap_or(i64::MAX);
+                hit = hit << 1 | u32::from(cell <= (anchor | rows) + line.last);
+            }
+            for lane in set_bits(u64::from(hit) & ((1 << live) - 1)) {
                 let (Some(a), Some(b)) = (kept.get_mut(len), positions.get_mut(len)) else { break };
-                (*a, *b) = (anchor, position as u32);
-                len += usize::from(cell <= (anchor | rows) + line.last);
+                (*a, *b) = (block[lane % N], before[lane % N] as u32);
+                len += 1;
             }
         }
         self.len = len;
@@ -81,29 +89,47 @@ impl<'a> Hits<'a> {
     #[inline(never)]
     pub fn take(
         &mut self,
+        cpu: Cpu<'_>,
         distance: i64,
-        cell_rows: &mut [u32],
-        anchor_rows: &mut [u32],
+        columns: [&mut [u32]; 2],
+        count: usize,
+    ) -> usize {
+        cpu.vectorize(
+            #[inline(always)]
+            || self.take_here(distance, columns, count),
+        )
+    }
+
+    #[inline(always)]
+    fn take_here(
+        &mut self,
+        distance: i64,
+        [cell_rows, anchor_rows]: [&mut [u32]; 2],
         mut count: usize,
     ) -> usize {
         let (cells, rows) = (self.cells, self.rows);
-        let hits = self.anchors.iter().zip(self.positions.iter_mut()).take(self.len);
-        for (&anchor, position) in hits {
-            let wanted = (anchor & !rows) + distance;
-            let mut at = *position as usize;
-            let cell = loop {
-                // Only a dilated kernel has cells between its taps.
-                match cells.get(at).copied().unwrap_or(i64::MAX) {
-                    cell if cell >= wanted => break cell,
-                    _ => at += 1,
-                }
-            };
-            let (row, found) = (cell - wanted, cell - wanted <= rows);
+        let room = cell_rows.len().min(anchor_rows.len());
+        let (Some(anchors), Some(cell_rows), Some(anchor_rows)) =
+            (self.anchors.get(..self.len), cell_rows.get_mut(..room), anchor_rows.get_mut(..room))
+        else {
+            return count;
+        };
+        for (&anchor, position) in anchors.iter().zip(self.positions.iter_mut()) {
+            let (wanted, mut at) = ((anchor & !rows) + distance, *position);
+            let past = |at: u32| cells.get(at as usize).map_or(i64::MAX, |cell| cell - wanted);
+            let mut beyond = past(at);
+            // Only a dilated kernel has cells between its taps.
+            while beyond < 0 {
+                core::hint::cold_path();
+                at += 1;
+                beyond = past(at);
+            }
+            let found = beyond <= rows;
+            *position = at + u32::from(found);
             if let (Some(a), Some(b)) = (cell_rows.get_mut(count), anchor_rows.get_mut(count)) {
-                (*a, *b) = (row as u32, (anchor & rows) as u32);
+                (*a, *b) = (beyond as u32, (anchor & rows) as u32);
             }
             count = count.wrapping_add(found.into());
-            *position = at as u32 + u32::from(found);
         }
         count
     }

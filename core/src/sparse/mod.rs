@@ -11,6 +11,7 @@ mod interpolate;
 mod key;
 mod manager;
 mod merge;
+mod moves;
 mod packing;
 mod pairs;
 mod route;

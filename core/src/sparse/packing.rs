@@ -5,11 +5,21 @@ use super::window::Window;
 use crate::error::Result;
 
 /// Entries stay below `1 << BITS`, so that sums and signed comparisons are safe.
-const BITS: u32 = 62;
+pub(super) const BITS: u32 = 60;
 
 /// The bits that hold the numbers `0..count`.
 pub(super) const fn bits_for(count: usize) -> u32 {
     usize::BITS - count.saturating_sub(1).leading_zeros()
+}
+
+/// The positions of the ones, ascending.
+#[inline(always)]
+pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let lowest = core::num::NonZero::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(lowest as usize)
+    })
 }
 
 /// Where one column lies in an entry.

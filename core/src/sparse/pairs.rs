@@ -1,8 +1,12 @@
 //! Kernel maps: for each offset, the input rows and the output rows that it joins.
 
-use crate::error::{Error, Place, Result, ensure_len};
+use super::coords::NO_ROW;
+use super::packing::set_bits;
+use crate::cpu::Cpu;
+use crate::error::{Error, Result, ensure_len};
 use crate::index::Groups;
 use crate::memory::{Access, copy};
+use core::mem::replace;
 
 /// Pairs of rows, grouped by offset and packed with no gaps. Within an offset the output rows
 /// strictly ascend.
@@ -37,26 +41,6 @@ impl<'a> KernelMap<'a> {
         let column = |items| Groups { starts: self.starts, items }.get(index);
         Ok((column(self.inputs)?, column(self.outputs)?))
     }
-
-    /// Fails unless the map keeps its order and joins only rows that exist. A map that graflow
-    /// built needs no check.
-    pub fn check(&self, input_rows: usize, output_rows: usize) -> Result {
-        for index in 0..self.volume() {
-            let (inputs, outputs) = self.offset(index)?;
-            if !outputs.is_sorted_by(|a, b| a < b) {
-                let error = Error::invalid("the output rows of an offset must ascend");
-                return Err(error.at(Place::Index(index)));
-            }
-            for (what, rows, limit) in
-                [("input row", inputs, input_rows), ("output row", outputs, output_rows)]
-            {
-                if let Some(&row) = rows.iter().find(|&&row| row as usize >= limit) {
-                    return Err(Error::out_of_range(what, row, limit).at(Place::Index(index)));
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Room for a [`KernelMap`].
@@ -90,36 +74,62 @@ impl<'a> Pairs<'a> {
 }
 
 crate::layout! {
-    /// Scratch for putting the pairs of an offset in order.
+    /// Puts the pairs of an offset in order. Their output rows are distinct, so a table with a
+    /// slot for each row sorts them.
     pub(super) struct Ordering(rows) {
-        inputs: [u32; rows],
-        present: [u64; rows.div_ceil(64)],
+        slots: [[u32; BLOCK]; rows.div_ceil(BLOCK)],
     }
 }
 
-impl Ordering<'_> {
-    /// Sorts pairs by output row. Those are distinct, so a bitmap of them is their order.
-    #[inline(never)]
-    pub(super) fn sort(&mut self, inputs: &mut [u32], outputs: &mut [u32]) -> Result {
-        self.present.fill(0);
-        for (&input, &output) in inputs.iter().zip(&*outputs) {
-            let beyond = Error::out_of_range("output row", output, self.inputs.len());
-            *self.inputs.get_mut(output as usize).ok_or(beyond)? = input;
-            *self.present.at_mut(output as usize / 64)? |= 1 << (output % 64);
-        }
-        let mut slots = inputs.iter_mut().zip(outputs);
-        for (&(mut bits), (word, by_row)) in
-            self.present.iter().zip((0..).zip(self.inputs.chunks(64)))
-        {
-            while bits != 0 {
-                let Some((input, output)) = slots.next() else { break };
-                let bit = bits.trailing_zeros();
-                (*input, *output) = (*by_row.at(bit as usize)?, word * 64 + bit);
-                bits &= bits - 1;
-            }
-        }
-        slots.next().map_or(Ok(()), |_| Err(Error::invalid("an offset reaches a row twice")))
+/// Slots that are tested at once.
+const BLOCK: usize = 64;
+
+impl<'a> Ordering<'a> {
+    pub(super) fn new(memory: &'a mut [u8], rows: usize) -> Result<Self> {
+        let ordering = Self::carve(memory, rows)?;
+        ordering.slots.as_flattened_mut().fill(NO_ROW);
+        Ok(ordering)
     }
+
+    #[inline(never)]
+    pub(super) fn sort(&mut self, cpu: Cpu<'_>, inputs: &mut [u32], outputs: &mut [u32]) -> Result {
+        let slots = self.slots.as_flattened_mut();
+        for (&input, &output) in inputs.iter().zip(&*outputs) {
+            *slots.get_mut(output as usize).ok_or(MALFORMED)? = input;
+        }
+        let slots = &mut *self.slots;
+        let whole = cpu.vectorize(
+            #[inline(always)]
+            move || drain(slots, inputs, outputs),
+        );
+        if whole { Ok(()) } else { Err(MALFORMED) }
+    }
+}
+
+const MALFORMED: Error = Error::invalid("an offset reaches a row twice, or one that is absent");
+
+/// Empties the slots into two columns, and returns whether that filled them.
+#[inline(always)]
+fn drain(slots: &mut [[u32; BLOCK]], inputs: &mut [u32], outputs: &mut [u32]) -> bool {
+    let (mut count, mut first) = (0, 0u32);
+    let Some(outputs) = outputs.get_mut(..inputs.len()) else { return false };
+    for block in slots {
+        let (mut low, mut high) = (0u32, 0u32);
+        for lane in 0..32 {
+            low |= (block[lane] >> 31) << lane;
+            high |= (block[lane + 32] >> 31) << lane;
+        }
+        for lane in set_bits(!(u64::from(low) | u64::from(high) << 32)) {
+            let (Some(input), Some(output)) = (inputs.get_mut(count), outputs.get_mut(count))
+            else {
+                return false;
+            };
+            (*input, *output) = (replace(&mut block[lane % BLOCK], NO_ROW), first + lane as u32);
+            count += 1;
+        }
+        first = first.wrapping_add(BLOCK as u32);
+    }
+    count == inputs.len()
 }
 
 /// The scratch that [`transpose`] needs for a map with `input_rows` input rows.
@@ -129,12 +139,13 @@ pub const fn transpose_bytes(input_rows: usize) -> usize {
 
 /// Swaps the two sides of a map that has `input_rows` input rows, keeping each pair's offset.
 pub fn transpose<'o>(
+    cpu: Cpu<'_>,
     map: KernelMap<'_>,
     input_rows: usize,
     scratch: &mut [u8],
     out: Pairs<'o>,
 ) -> Result<KernelMap<'o>> {
-    let (mut ordering, count) = (Ordering::carve(scratch, input_rows)?, map.inputs.len());
+    let (mut ordering, count) = (Ordering::new(scratch, input_rows)?, map.inputs.len());
     out.check(map.volume())?;
     out.ensure_room(count)?;
     copy(out.starts, map.starts)?;
@@ -144,7 +155,7 @@ pub fn transpose<'o>(
         let (rows, _) = map.offset(index)?;
         if !rows.is_sorted_by(|a, b| a < b) {
             let range = start as usize..start as usize + rows.len();
-            ordering.sort(out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?)?;
+            ordering.sort(cpu, out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?)?;
         }
     }
     out.finish(count)

@@ -24,6 +24,14 @@ pub enum Layer {
     PoolingTransposed = 5,
 }
 
+impl Layer {
+    /// Every kind, in the order of their numbers.
+    pub const ALL: &[Self] = {
+        use Layer::*;
+        &[Convolution, Expanding, Transposed, Generative, Pooling, PoolingTransposed]
+    };
+}
+
 /// Where a layer's output goes, and how its kernel map is found.
 #[derive(Clone, Copy, Debug)]
 pub struct Route {

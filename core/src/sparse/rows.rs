@@ -132,6 +132,11 @@ pub enum Combine {
     Multiply,
 }
 
+impl Combine {
+    /// Every way, in the order of their numbers.
+    pub const ALL: &[Self] = &[Self::Add, Self::Subtract, Self::Multiply];
+}
+
 /// Combines row `i` of `x` into row `rows[i]` of `out`. To compute `a op b` on a union as
 /// MinkowskiEngine does, start from zeros, add `a`, and combine `b`.
 pub fn combine(how: Combine, x: &[f32], channels: usize, rows: &[u32], out: &mut [f32]) -> Result {

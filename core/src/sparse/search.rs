@@ -134,6 +134,7 @@ impl Search<'_> {
         let line = window.fastest_first().next().map_or(1, |(_, taps)| taps.size as usize);
         let distance = |offset: usize| packing.distance(window.offset(offset));
         let mut hits = Hits::new(cells, row_bits, spare, positions);
+        let mut ordering = Ordering::new(ordering, if in_order { 0 } else { rows })?;
         let (mut count, mut line_end) = (0, 0);
         for offset in 0..volume {
             let start = count;
@@ -147,7 +148,7 @@ impl Search<'_> {
                     true => (&mut *out.outputs, &mut *out.inputs),
                     false => (&mut *out.inputs, &mut *out.outputs),
                 };
-                count = hits.take(distance(offset), cells, anchors, count);
+                count = hits.take(cpu, distance(offset), [cells, anchors], count);
             } else if offset == searched {
                 count = count.saturating_add(rows);
                 for column in [&mut *out.inputs, &mut *out.outputs] {
@@ -161,7 +162,7 @@ impl Search<'_> {
             if !(in_order || offset == searched)
                 && let Some(inputs) = out.inputs.get_mut(start..count)
             {
-                Ordering::carve(ordering, rows)?.sort(inputs, out.outputs.at_mut(start..count)?)?;
+                ordering.sort(cpu, inputs, out.outputs.at_mut(start..count)?)?;
             }
         }
         Ok(count)

@@ -1,6 +1,7 @@
 //! Rules that make new voxels from old ones.
 
 use super::coords::MAX_AXES;
+use super::moves::Move;
 use super::window::{Kernel, Window};
 use crate::error::{Result, ensure, narrow};
 use crate::memory::Shape;
@@ -56,7 +57,10 @@ impl Spread {
 
     pub(crate) fn check(&self) -> Result {
         self.window.check()?;
-        ensure(!self.grid.contains(&0), "new voxels need a tensor stride of at least 1")
+        ensure(!self.grid.contains(&0), "new voxels need a tensor stride of at least 1")?;
+        let spacings = self.grid.iter().zip(self.window.taps);
+        let widest = spacings.map(|(&grid, taps)| i64::from(grid) * i64::from(taps.scale)).max();
+        narrow::<i32, _>("tensor stride", widest.unwrap_or(0)).map(drop)
     }
 
     /// The window between the old and the new voxels.
@@ -76,54 +80,25 @@ impl Spread {
 
     /// The most new voxels that one old voxel reaches.
     pub fn fanout(&self) -> usize {
-        self.moves().iter().fold(1usize, |all, along| all.saturating_mul(along.fanout()))
+        self.moves().iter().fold(1usize, |all, along| all.saturating_mul(along.fanout() as usize))
     }
 
     /// The rule along each axis.
     pub(super) fn moves(&self) -> Shape<Move> {
         let axes = self.window.taps.iter().zip(self.grid).take(self.window.axes());
         let moves = axes.map(|(taps, grid)| {
-            let (size, scale, grid) = (taps.size, i64::from(taps.scale), i64::from(grid));
-            let (first, step) = (taps.shift(0), i64::from(taps.step));
+            let (grid, first, step) = (grid as i32, taps.shift(0), taps.step);
             match self.is_transposed() {
-                true => Move { size, scale, first, step, divisor: grid },
-                false => Move { size, scale: 1, first: -first, step: -step, divisor: grid * scale },
+                true => Move::new(taps.size, taps.scale, first, step, grid),
+                false => Move::new(
+                    taps.size,
+                    1,
+                    -first,
+                    step.wrapping_neg(),
+                    grid.wrapping_mul(taps.scale),
+                ),
             }
         });
         Shape::collect(moves).unwrap_or_default()
-    }
-}
-
-/// Along one axis, tap `j` takes `c` to grid line `(c * scale + first + j * step) / divisor`, if
-/// that is whole.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Move {
-    pub size: u32,
-    pub scale: i64,
-    pub first: i64,
-    pub step: i64,
-    pub divisor: i64,
-}
-
-impl Move {
-    #[inline(always)]
-    pub fn dividend(self, value: i64, tap: u32) -> i64 {
-        value * self.scale + (self.first + i64::from(tap) * self.step)
-    }
-
-    /// The grid line at or below `dividend`.
-    #[inline(always)]
-    pub fn floor(self, dividend: i64) -> i64 {
-        dividend.checked_div_euclid(self.divisor).unwrap_or(0)
-    }
-
-    /// Taps that land on the grid are evenly spaced, and this many fit in the kernel.
-    fn fanout(self) -> usize {
-        let (mut common, mut other) = (self.divisor.unsigned_abs(), self.step.unsigned_abs());
-        while let Some(rest) = common.checked_rem(other) {
-            (common, other) = (other, rest);
-        }
-        let spacing = self.divisor.unsigned_abs().checked_div(common).unwrap_or(1);
-        u64::from(self.size).div_ceil(spacing.max(1)) as usize
     }
 }

@@ -1,6 +1,7 @@
 //! Numbering distinct rows in the order in which they first appear.
 
 use super::coords::{Cell, Coords, MAX_AXES, NO_ROW, ensure_rows, hash, with_width};
+use super::packing::set_bits;
 use crate::cpu::Cpu;
 use crate::error::{Error, Place, Result, ensure_len};
 use crate::index::{Table, heap_sort};
@@ -245,15 +246,22 @@ impl Chunk<'_> {
             || hashes.iter_mut().enumerate().for_each(|(index, out)| *out = hash(&row(index))),
         );
         let (coords, mut next) = (out.coords.as_chunks_mut::<W>().0, *count as u32);
-        for (index, slot) in hashes.iter_mut().enumerate().take(self.len) {
-            if self.dropped >> index & 1 == 1 {
-                *slot = NO_ROW;
-                continue;
-            }
+        // Most points of a dense cloud fall in a voxel that is known, and at its first slot.
+        let (mut numbers, mut known) = ([0; CHUNK], 0u64);
+        numbers.iter_mut().zip(&hashes).for_each(|(number, &hash)| *number = table.likeliest(hash));
+        let last = next.wrapping_sub(1);
+        for (index, &number) in numbers.iter().enumerate().rev().filter(|_| next > 0) {
+            let stored = coords.get(number.min(last) as usize).unwrap_or(&[0; W]);
+            let differs = stored.iter().zip(row(index)).fold(0, |bits, (a, b)| bits | (a ^ b));
+            known = known << 1 | u64::from((differs == 0) & (number <= last));
+        }
+        let live = u64::MAX.wrapping_shr((CHUNK - self.len) as u32);
+        set_bits(self.dropped).for_each(|index| numbers[index % CHUNK] = NO_ROW);
+        for index in set_bits(live & !known & !self.dropped).map(|index| index % CHUNK) {
             let row = row(index);
             let same = |other: u32| coords.get(other as usize) == Some(&row);
-            *slot = table.find_or_insert(*slot, next, same)?;
-            if *slot == next {
+            numbers[index] = table.find_or_insert(hashes[index], next, same)?;
+            if numbers[index] == next {
                 let Some(new) = coords.get_mut(next as usize) else { return Ok(false) };
                 *new = row;
                 if let Some(first) = out.unique_index.get_mut(next as usize) {
@@ -263,7 +271,7 @@ impl Chunk<'_> {
             }
         }
         let inverse = out.inverse_map.get_mut(self.first..).unwrap_or_default();
-        inverse.iter_mut().zip(hashes).for_each(|(out, number)| *out = number);
+        inverse.iter_mut().zip(&numbers).for_each(|(out, &number)| *out = number);
         *count = next as usize;
         Ok(true)
     }

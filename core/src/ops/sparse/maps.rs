@@ -93,7 +93,7 @@ kernel! {
     /// A kernel map with its two sides swapped. `rows` is the length of the old input side.
     TransposePairs = "transpose_pairs", |step| {
         let rows = step.length(rows_attribute(step.attributes(), 0)?)?;
-        sparse::transpose(kernel_map(step, 0)?, rows, step.scratch()?, room(step, 0)?).map(drop)
+        sparse::transpose(step.cpu(), kernel_map(step, 0)?, rows, step.scratch()?, room(step, 0)?).map(drop)
     }
 }
 

@@ -83,7 +83,7 @@ kernel! {
     /// Puts the first `x` on the `rows` rows of a union and combines the others into it, where
     /// `targets` is the union's inverse map.
     CombineRows = "combine_rows", |step| {
-        let later = step.attributes().choice(1, &[Combine::Add, Combine::Subtract, Combine::Multiply])?;
+        let later = step.attributes().choice(1, Combine::ALL)?;
         let (mut targets, out) = (step.input::<u32>(0)?, step.output::<f32>(0)?);
         out.fill(0.0);
         for port in 1..step.input_count() {

@@ -56,7 +56,7 @@ proptest! {
             prop_assert_eq!(&triples(map), &expected);
 
             let mut room = Room::new(window.volume(), expected.len());
-            let back = transpose(map, from.len(), &mut dirty(transpose_bytes(from.len())), room.pairs());
+            let back = transpose(cpu, map, from.len(), &mut dirty(transpose_bytes(from.len())), room.pairs());
             prop_assert_eq!(triples(back.unwrap()), naive(&outputs, &inputs, &window, !transposed));
 
             if let Some(less) = expected.len().checked_sub(1).map(|most| most * (1 + usize::from(dense)) / 2) {
@@ -118,7 +118,8 @@ fn a_voxel_that_appears_twice_is_named() {
         assert_eq!(error.unwrap_err().to_string(), "row 2: a voxel appears twice");
         let spread = Spread::new(window, false, &[2; 3]).unwrap();
         let error =
-            derive(Cpu::detect(), coords, &spread, scratch, &mut [0; 12], None).unwrap_err();
+            derive(Cpu::detect(), coords, &spread, scratch, &mut [0; 12], Some(room.pairs()))
+                .unwrap_err();
         assert_eq!(error.to_string(), "row 2: a voxel appears twice");
     }
 }
