@@ -158,6 +158,86 @@
 #define GRAFLOW_SESSION_BYTES 320
 
 /**
+ * The most spatial axes.
+ */
+#define GRAFLOW_SPARSE_MAX_AXES 4
+
+/**
+ * The row of a point that has no voxel.
+ */
+#define GRAFLOW_SPARSE_NO_ROW 4294967295
+
+/**
+ * The size of a key's id, with its final zero byte.
+ */
+#define GRAFLOW_SPARSE_ID_BYTES 64
+
+/**
+ * Room for the text of any key.
+ */
+#define GRAFLOW_SPARSE_KEY_TEXT_BYTES 264
+
+/**
+ * The sum of the rows.
+ */
+#define GRAFLOW_SPARSE_SUM 0
+
+/**
+ * The mean of the rows that are present.
+ */
+#define GRAFLOW_SPARSE_MEAN 1
+
+/**
+ * The greatest value in each channel, or -FLT_MAX if there is no row.
+ */
+#define GRAFLOW_SPARSE_MAX 2
+
+/**
+ * out += x.
+ */
+#define GRAFLOW_SPARSE_ADD 0
+
+/**
+ * out -= x.
+ */
+#define GRAFLOW_SPARSE_SUBTRACT 1
+
+/**
+ * out *= x.
+ */
+#define GRAFLOW_SPARSE_MULTIPLY 2
+
+/**
+ * A convolution. Its voxels are the input's, rounded down to the new tensor stride.
+ */
+#define GRAFLOW_SPARSE_CONVOLUTION 0
+
+/**
+ * A convolution with expand_coordinates.
+ */
+#define GRAFLOW_SPARSE_EXPANDING 1
+
+/**
+ * A transposed convolution, onto the finer map with no id if there is one.
+ */
+#define GRAFLOW_SPARSE_TRANSPOSED 2
+
+/**
+ * A transposed convolution that always makes new voxels.
+ */
+#define GRAFLOW_SPARSE_GENERATIVE 3
+
+/**
+ * Pooling.
+ */
+#define GRAFLOW_SPARSE_POOLING 4
+
+/**
+ * The transpose of pooling.
+ */
+#define GRAFLOW_SPARSE_POOLING_TRANSPOSED 5
+
+/**
  * The size of a `graflow_error`'s message.
  */
 #define GRAFLOW_MESSAGE_BYTES 232
@@ -230,6 +310,13 @@
  */
 typedef struct graflow_adjacency_rows graflow_adjacency_rows;
 
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Owns the points that were read from a file. It is never changed, so threads may share it.
+ */
+typedef struct graflow_cloud graflow_cloud;
+#endif
+
 /**
  * An editable graph in the caller's memory. It copies names, attributes and constants, and
  * borrows operators. Threads may share it while none changes, schedules or compiles it.
@@ -272,6 +359,12 @@ typedef struct graflow_operator graflow_operator;
  * not the model's handle. One thread uses it at a time.
  */
 typedef struct graflow_session graflow_session;
+
+/**
+ * Sets of voxels by key, and the kernel maps between them. It borrows the memory that it was made
+ * in, and one thread uses it at a time. A failed call leaves it as it was.
+ */
+typedef struct graflow_sparse_manager graflow_sparse_manager;
 
 /**
  * One step of a run, valid until the kernel's `forward` returns. The calls on it take no
@@ -988,6 +1081,174 @@ typedef struct graflow_part {
    */
   struct graflow_name kernel;
 } graflow_part;
+
+/**
+ * MinkowskiEngine's CoordinateMapKey. It is a plain value that borrows nothing.
+ *
+ * `{3 + 1}` is an unset key for three axes, and `{3 + 1, 1, {2, 2, 2}, "pruned"}` a set one.
+ */
+typedef struct graflow_sparse_key {
+  /**
+   * Values in a row of coordinates: the batch and the spatial axes.
+   */
+  uint32_t coordinate_size;
+  /**
+   * Whether the other two fields count.
+   */
+  uint32_t is_set;
+  /**
+   * One entry for each spatial axis.
+   */
+  uint32_t tensor_stride[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * Ends in a zero byte.
+   */
+  char id[GRAFLOW_SPARSE_ID_BYTES];
+} graflow_sparse_key;
+
+/**
+ * A kernel map: pairs of rows, grouped by offset. Within an offset the output rows ascend.
+ */
+typedef struct graflow_sparse_pairs {
+  /**
+   * The number of offsets. The first axis varies fastest.
+   */
+  size_t offsets;
+  /**
+   * The number of pairs.
+   */
+  size_t count;
+  /**
+   * Where each offset's pairs begin, and then `count`.
+   */
+  const uint32_t *starts;
+  /**
+   * The input row of each pair.
+   */
+  const uint32_t *inputs;
+  /**
+   * The output row of each pair.
+   */
+  const uint32_t *outputs;
+  /**
+   * The number of input voxels.
+   */
+  size_t input_rows;
+  /**
+   * The number of output voxels.
+   */
+  size_t output_rows;
+} graflow_sparse_pairs;
+
+/**
+ * The weights of a convolution, as a MinkowskiEngine checkpoint holds them.
+ */
+typedef struct graflow_sparse_weights {
+  /**
+   * (offsets, inputs, outputs) values, or (offsets, outputs) if it is channelwise.
+   */
+  const float *kernel;
+  /**
+   * `outputs` values, or NULL.
+   */
+  const float *bias;
+  /**
+   * Channels of the input.
+   */
+  size_t inputs;
+  /**
+   * Channels of the output.
+   */
+  size_t outputs;
+  /**
+   * Whether each channel only feeds itself.
+   */
+  uint32_t channelwise;
+} graflow_sparse_weights;
+
+/**
+ * How much a manager can hold. A capacity error names the field, with "voxels" for `rows`.
+ */
+typedef struct graflow_sparse_capacity {
+  /**
+   * Spatial axes, from 1 to 4.
+   */
+  size_t axes;
+  /**
+   * Coordinate maps.
+   */
+  size_t maps;
+  /**
+   * Rows of all maps together.
+   */
+  size_t rows;
+  /**
+   * Kernel maps.
+   */
+  size_t kernel_maps;
+  /**
+   * Offsets of all kernel maps together.
+   */
+  size_t offsets;
+  /**
+   * Pairs of all kernel maps together.
+   */
+  size_t pairs;
+  /**
+   * The most rows that one call reads. A layer that creates voxels counts each row once for
+   * every voxel that it can reach.
+   */
+  size_t work;
+} graflow_sparse_capacity;
+
+/**
+ * A MinkowskiEngine layer's geometry. Entries past the last axis are ignored.
+ */
+typedef struct graflow_sparse_layer {
+  /**
+   * One of the codes from GRAFLOW_SPARSE_CONVOLUTION on.
+   */
+  uint32_t kind;
+  /**
+   * The kernel's size along each axis.
+   */
+  uint32_t size[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * The layer's stride.
+   */
+  uint32_t stride[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * The distance between taps.
+   */
+  uint32_t dilation[GRAFLOW_SPARSE_MAX_AXES];
+} graflow_sparse_layer;
+
+/**
+ * How space is cut: a point's coordinate is floor((p - origin) / size), in the precision of the
+ * points. `{3, {0.05, 0.05, 0.05}}` is MinkowskiEngine's sparse_quantize.
+ */
+typedef struct graflow_sparse_grid {
+  /**
+   * How many of a point's first columns are its position.
+   */
+  uint32_t axes;
+  /**
+   * A voxel's edge along each axis.
+   */
+  double size[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * The lowest corner of voxel 0.
+   */
+  double origin[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * Along an axis where this is not 0, points outside that many voxels are dropped.
+   */
+  uint32_t extent[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * Whether coordinates come out as z, y, x, as spconv has them.
+   */
+  uint32_t reversed;
+} graflow_sparse_grid;
 
 /**
  * A tree's sizes and columns. Each column has an entry for each node, or is NULL if the tree has
@@ -2274,6 +2535,289 @@ graflow_status graflow_step_int(struct graflow_step *step, size_t index, int32_t
  * A float attribute, by its position in the operator's definition.
  */
 graflow_status graflow_step_float(struct graflow_step *step, size_t index, float *value);
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads a .bin, .ply or .npy cloud. `points` views it as (N, columns) floats, or doubles if the
+ * file has those, until it is freed.
+ *
+ * `columns` is the number of floats in a point of a .bin file, or 0 to tell KITTI's 4 from
+ * nuScenes' 5 by the file itself.
+ */
+graflow_status graflow_cloud_open(const char *path,
+                                  size_t columns,
+                                  struct graflow_cloud **cloud,
+                                  struct graflow_tensor *points,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees `cloud`, which may be NULL.
+ */
+void graflow_cloud_free(struct graflow_cloud *cloud);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes (N, columns) points as .bin, .ply or .npy. Unless `results` is NULL, the file is a PLY of
+ * their positions, coloured by the label or the value in each one's row of `results`.
+ */
+graflow_status graflow_cloud_save(const struct graflow_tensor *points,
+                                  const struct graflow_tensor *results,
+                                  const char *path,
+                                  struct graflow_error *error);
+#endif
+
+/**
+ * Sets a key, or sets it again. `axes` must be its coordinate_size - 1, or it stays as it was.
+ */
+graflow_status graflow_sparse_key_set(struct graflow_sparse_key *key,
+                                      const uint32_t *tensor_stride,
+                                      size_t axes,
+                                      const char *id,
+                                      struct graflow_error *error);
+
+/**
+ * Whether both keys are set and have the same stride and id. An unset key does not equal itself.
+ */
+bool graflow_sparse_key_equal(const struct graflow_sparse_key *a,
+                              const struct graflow_sparse_key *b);
+
+/**
+ * The hash that MinkowskiEngine gives the key on 64-bit Linux.
+ */
+graflow_status graflow_sparse_key_hash(const struct graflow_sparse_key *key,
+                                       uint64_t *hash,
+                                       struct graflow_error *error);
+
+/**
+ * Writes text such as "coordinate map key:[2, 2, 2]:pruned", and a zero byte, into `text`, which
+ * has GRAFLOW_SPARSE_KEY_TEXT_BYTES.
+ */
+graflow_status graflow_sparse_key_text(const struct graflow_sparse_key *key,
+                                       char *text,
+                                       struct graflow_error *error);
+
+/**
+ * Convolves `x`, which has the map's input_rows, into `out`, which has its output_rows.
+ */
+graflow_status graflow_sparse_convolve(const struct graflow_sparse_pairs *pairs,
+                                       const struct graflow_pool *pool,
+                                       const struct graflow_sparse_weights *weights,
+                                       const float *x,
+                                       float *out,
+                                       struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_sparse_pool` needs.
+ */
+size_t graflow_sparse_pool_bytes(size_t out_rows, size_t count);
+
+/**
+ * Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`, by a
+ * code from GRAFLOW_SPARSE_SUM on. Without `sources` the rows of `x` go in turn.
+ *
+ * A kernel map's inputs and outputs give pooling. As the targets, an inverse map merges
+ * duplicates, and the result of `graflow_sparse_batch_rows` pools whole batches.
+ */
+graflow_status graflow_sparse_pool(uint32_t how,
+                                   const struct graflow_pool *pool,
+                                   const float *x,
+                                   size_t x_rows,
+                                   size_t channels,
+                                   const uint32_t *sources,
+                                   const uint32_t *targets,
+                                   size_t count,
+                                   void *scratch,
+                                   size_t scratch_bytes,
+                                   float *out,
+                                   size_t out_rows,
+                                   struct graflow_error *error);
+
+/**
+ * Copies row `rows[i]` of `x` to row i of `out` for each i below `count`, or zeros for
+ * GRAFLOW_SPARSE_NO_ROW. It takes features back to points, prunes them, or broadcasts them.
+ */
+graflow_status graflow_sparse_take(const float *x,
+                                   size_t x_rows,
+                                   size_t channels,
+                                   const uint32_t *rows,
+                                   size_t count,
+                                   float *out,
+                                   struct graflow_error *error);
+
+/**
+ * Combines row i of `x` into row `rows[i]` of `out`, by a code from GRAFLOW_SPARSE_ADD on. For
+ * arithmetic on a union, start from zeros and pass each part's share of its inverse map.
+ */
+graflow_status graflow_sparse_combine(uint32_t how,
+                                      const float *x,
+                                      size_t x_rows,
+                                      size_t channels,
+                                      const uint32_t *rows,
+                                      float *out,
+                                      size_t out_rows,
+                                      struct graflow_error *error);
+
+/**
+ * Writes, for each of the `count` rows of the map `key`, the row of `origin` with its batch.
+ */
+graflow_status graflow_sparse_batch_rows(const struct graflow_sparse_manager *manager,
+                                         const struct graflow_sparse_key *key,
+                                         const struct graflow_sparse_key *origin,
+                                         uint32_t *rows,
+                                         size_t count,
+                                         struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_sparse_interpolate` needs for a map of `rows` rows.
+ */
+size_t graflow_sparse_interpolate_bytes(size_t rows);
+
+/**
+ * Blends the features `x` of the map `key` at `count` queries, each a batch and the axes, into as
+ * many rows of `out`. An absent corner counts as zero.
+ */
+graflow_status graflow_sparse_interpolate(const struct graflow_sparse_manager *manager,
+                                          const struct graflow_sparse_key *key,
+                                          const float *x,
+                                          size_t channels,
+                                          const float *queries,
+                                          size_t count,
+                                          void *scratch,
+                                          size_t scratch_bytes,
+                                          float *out,
+                                          struct graflow_error *error);
+
+/**
+ * The memory that `graflow_sparse_manager_init` needs.
+ */
+size_t graflow_sparse_manager_bytes(struct graflow_sparse_capacity capacity);
+
+/**
+ * Makes an empty manager in `memory`. It needs no freeing.
+ */
+graflow_status graflow_sparse_manager_init(void *memory,
+                                           size_t memory_bytes,
+                                           struct graflow_sparse_capacity capacity,
+                                           struct graflow_sparse_manager **manager,
+                                           struct graflow_error *error);
+
+/**
+ * Forgets every map, in constant time. All views of coordinates and pairs become void.
+ */
+graflow_status graflow_sparse_manager_clear(struct graflow_sparse_manager *manager,
+                                            struct graflow_error *error);
+
+/**
+ * The key of the `index`-th map made. Past the last, the error's `available` is the number of maps.
+ */
+graflow_status graflow_sparse_manager_key(const struct graflow_sparse_manager *manager,
+                                          size_t index,
+                                          struct graflow_sparse_key *key,
+                                          struct graflow_error *error);
+
+/**
+ * Views the rows of a map, each a batch and the axes, until the manager is cleared.
+ */
+graflow_status graflow_sparse_manager_coords(const struct graflow_sparse_manager *manager,
+                                             const struct graflow_sparse_key *key,
+                                             const int32_t **coords,
+                                             size_t *rows,
+                                             struct graflow_error *error);
+
+/**
+ * Stores the distinct ones of `rows` rows of coordinates, numbered by first occurrence, under
+ * `key`. If that is taken, its id gets a number. Coordinates must be multiples of its stride.
+ *
+ * `unique_index` receives the first row of each voxel, and `inverse_map` the voxel of each row.
+ * Each has `rows` entries, or is NULL.
+ */
+graflow_status graflow_sparse_manager_insert(struct graflow_sparse_manager *manager,
+                                             const int32_t *coords,
+                                             size_t rows,
+                                             struct graflow_sparse_key *key,
+                                             uint32_t *unique_index,
+                                             uint32_t *inverse_map,
+                                             struct graflow_error *error);
+
+/**
+ * The map that is coarser than `key` by `stride`, which has an entry for each axis.
+ */
+graflow_status graflow_sparse_manager_stride(struct graflow_sparse_manager *manager,
+                                             const struct graflow_sparse_key *key,
+                                             const uint32_t *stride,
+                                             struct graflow_sparse_key *coarse,
+                                             struct graflow_error *error);
+
+/**
+ * A new map of the rows of `key` whose entry in `keep` is not 0, in their order. `kept` receives
+ * their old row numbers. Both have an entry for each of the `rows` rows of `key`.
+ */
+graflow_status graflow_sparse_manager_prune(struct graflow_sparse_manager *manager,
+                                            const struct graflow_sparse_key *key,
+                                            const uint8_t *keep,
+                                            size_t rows,
+                                            struct graflow_sparse_key *pruned,
+                                            uint32_t *kept,
+                                            struct graflow_error *error);
+
+/**
+ * A new map of the rows of up to 16 `keys`, by first occurrence. `inverse_map`, unless it is
+ * NULL, receives the new row of each old one, map after map: `rows` entries in all.
+ */
+graflow_status graflow_sparse_manager_union(struct graflow_sparse_manager *manager,
+                                            const struct graflow_sparse_key *keys,
+                                            size_t key_count,
+                                            struct graflow_sparse_key *merged,
+                                            uint32_t *inverse_map,
+                                            size_t rows,
+                                            struct graflow_error *error);
+
+/**
+ * The map with a row for each batch in the manager, ascending.
+ */
+graflow_status graflow_sparse_manager_origin(struct graflow_sparse_manager *manager,
+                                             struct graflow_sparse_key *origin,
+                                             struct graflow_error *error);
+
+/**
+ * Finds or makes the output voxels and the kernel map of a layer on `input`. Unless `onto` is
+ * NULL, the output voxels are those. `pairs` is a view that lasts until the manager is cleared.
+ */
+graflow_status graflow_sparse_manager_connect(struct graflow_sparse_manager *manager,
+                                              const struct graflow_sparse_layer *layer,
+                                              const struct graflow_sparse_key *input,
+                                              const struct graflow_sparse_key *onto,
+                                              struct graflow_sparse_key *output,
+                                              struct graflow_sparse_pairs *pairs,
+                                              struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_sparse_voxelize` needs for `points` points, however far they spread.
+ */
+size_t graflow_sparse_voxelize_bytes(size_t points);
+
+/**
+ * Finds the voxels that hold `points`, which are (N, columns) floats or doubles, and numbers them
+ * by first occurrence. `batches` has N entries, or is NULL for batch 0.
+ *
+ * `coords` has room for `capacity` rows of a batch and the axes. `unique_index` (`capacity`
+ * entries) receives each voxel's first point, and `inverse_map` (N entries) each point's voxel or
+ * GRAFLOW_SPARSE_NO_ROW; either may be NULL. After a failure all three are void.
+ */
+graflow_status graflow_sparse_voxelize(const struct graflow_sparse_grid *grid,
+                                       const struct graflow_tensor *points,
+                                       const int32_t *batches,
+                                       void *scratch,
+                                       size_t scratch_bytes,
+                                       int32_t *coords,
+                                       size_t capacity,
+                                       uint32_t *unique_index,
+                                       uint32_t *inverse_map,
+                                       size_t *voxels,
+                                       struct graflow_error *error);
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**

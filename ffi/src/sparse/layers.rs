@@ -1,0 +1,244 @@
+//! Layers on features, which are dense rows of floats. After a failure the output is void.
+
+use super::key::{self, graflow_sparse_key};
+use super::manager::graflow_sparse_manager;
+use crate::args::Args;
+use crate::cpu::graflow_pool;
+use crate::status::{graflow_error, graflow_status, report};
+use core::ffi::c_void;
+use graflow_core::kernels::segment::Reduction;
+use graflow_core::sparse::{self, Combine, Convolution, Filter, KernelMap, Pooling};
+use graflow_core::{Error, Result};
+
+/// A kernel map: pairs of rows, grouped by offset. Within an offset the output rows ascend.
+#[repr(C)]
+pub struct graflow_sparse_pairs {
+    /// The number of offsets. The first axis varies fastest.
+    pub offsets: usize,
+    /// The number of pairs.
+    pub count: usize,
+    /// Where each offset's pairs begin, and then `count`.
+    pub starts: *const u32,
+    /// The input row of each pair.
+    pub inputs: *const u32,
+    /// The output row of each pair.
+    pub outputs: *const u32,
+    /// The number of input voxels.
+    pub input_rows: usize,
+    /// The number of output voxels.
+    pub output_rows: usize,
+}
+
+/// The weights of a convolution, as a MinkowskiEngine checkpoint holds them.
+#[repr(C)]
+pub struct graflow_sparse_weights {
+    /// (offsets, inputs, outputs) values, or (offsets, outputs) if it is channelwise.
+    pub kernel: *const f32,
+    /// `outputs` values, or NULL.
+    pub bias: *const f32,
+    /// Channels of the input.
+    pub inputs: usize,
+    /// Channels of the output.
+    pub outputs: usize,
+    /// Whether each channel only feeds itself.
+    pub channelwise: u32,
+}
+
+/// Convolves `x`, which has the map's input_rows, into `out`, which has its output_rows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_convolve(
+    pairs: *const graflow_sparse_pairs,
+    pool: *const graflow_pool,
+    weights: *const graflow_sparse_weights,
+    x: *const f32,
+    out: *mut f32,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let pairs = args.get("pairs", pairs)?;
+            let map = KernelMap {
+                starts: args.slice("starts", pairs.starts, pairs.offsets.saturating_add(1))?,
+                inputs: args.slice("inputs", pairs.inputs, pairs.count)?,
+                outputs: args.slice("outputs", pairs.outputs, pairs.count)?,
+            };
+            let graflow_sparse_weights { kernel, bias, inputs, outputs, channelwise } =
+                *args.get("weights", weights)?;
+            let filter = match channelwise {
+                0 => Filter::Plain(args.rows(
+                    "kernel",
+                    kernel,
+                    pairs.offsets,
+                    inputs.saturating_mul(outputs),
+                )?),
+                _ => Filter::Channelwise(args.rows("kernel", kernel, pairs.offsets, outputs)?),
+            };
+            let bias = (!bias.is_null()).then(|| args.slice("bias", bias, outputs)).transpose()?;
+            let (cpu, x) = (args.cpu(pool)?, args.rows("x", x, pairs.input_rows, inputs)?);
+            let out = args.rows_mut("out", out, pairs.output_rows, outputs)?;
+            Convolution { bias, ..Convolution::new(filter, inputs, outputs) }.run(cpu, map, x, out)
+        })
+    }
+}
+
+/// The sum of the rows.
+pub const GRAFLOW_SPARSE_SUM: u32 = 0;
+/// The mean of the rows that are present.
+pub const GRAFLOW_SPARSE_MEAN: u32 = 1;
+/// The greatest value in each channel, or -FLT_MAX if there is no row.
+pub const GRAFLOW_SPARSE_MAX: u32 = 2;
+
+/// The scratch that `graflow_sparse_pool` needs.
+#[unsafe(no_mangle)]
+pub extern "C" fn graflow_sparse_pool_bytes(out_rows: usize, count: usize) -> usize {
+    sparse::pooling_bytes(out_rows, count)
+}
+
+/// Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`, by a
+/// code from GRAFLOW_SPARSE_SUM on. Without `sources` the rows of `x` go in turn.
+///
+/// A kernel map's inputs and outputs give pooling. As the targets, an inverse map merges
+/// duplicates, and the result of `graflow_sparse_batch_rows` pools whole batches.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_pool(
+    how: u32,
+    pool: *const graflow_pool,
+    x: *const f32,
+    x_rows: usize,
+    channels: usize,
+    sources: *const u32,
+    targets: *const u32,
+    count: usize,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
+    out: *mut f32,
+    out_rows: usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let ways = [Reduction::Sum, Reduction::Mean, Reduction::Max];
+            let how = *ways.get(how as usize).ok_or(Error::unsupported("way of pooling"))?;
+            let sources =
+                (!sources.is_null()).then(|| args.slice("sources", sources, count)).transpose()?;
+            let pooling =
+                Pooling { how, channels, sources, targets: args.slice("targets", targets, count)? };
+            let (cpu, x) = (args.cpu(pool)?, args.rows("x", x, x_rows, channels)?);
+            let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
+            pooling.run(cpu, x, scratch, args.rows_mut("out", out, out_rows, channels)?)
+        })
+    }
+}
+
+/// Copies row `rows[i]` of `x` to row i of `out` for each i below `count`, or zeros for
+/// GRAFLOW_SPARSE_NO_ROW. It takes features back to points, prunes them, or broadcasts them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_take(
+    x: *const f32,
+    x_rows: usize,
+    channels: usize,
+    rows: *const u32,
+    count: usize,
+    out: *mut f32,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let (x, rows) =
+                (args.rows("x", x, x_rows, channels)?, args.slice("rows", rows, count)?);
+            sparse::take_rows(x, channels, rows, args.rows_mut("out", out, count, channels)?)
+        })
+    }
+}
+
+/// out += x.
+pub const GRAFLOW_SPARSE_ADD: u32 = 0;
+/// out -= x.
+pub const GRAFLOW_SPARSE_SUBTRACT: u32 = 1;
+/// out *= x.
+pub const GRAFLOW_SPARSE_MULTIPLY: u32 = 2;
+
+/// Combines row i of `x` into row `rows[i]` of `out`, by a code from GRAFLOW_SPARSE_ADD on. For
+/// arithmetic on a union, start from zeros and pass each part's share of its inverse map.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_combine(
+    how: u32,
+    x: *const f32,
+    x_rows: usize,
+    channels: usize,
+    rows: *const u32,
+    out: *mut f32,
+    out_rows: usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let how =
+                *Combine::ALL.get(how as usize).ok_or(Error::unsupported("way of combining"))?;
+            let (x, rows) =
+                (args.rows("x", x, x_rows, channels)?, args.slice("rows", rows, x_rows)?);
+            sparse::combine(how, x, channels, rows, args.rows_mut("out", out, out_rows, channels)?)
+        })
+    }
+}
+
+/// Writes, for each of the `count` rows of the map `key`, the row of `origin` with its batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_batch_rows(
+    manager: *const graflow_sparse_manager,
+    key: *const graflow_sparse_key,
+    origin: *const graflow_sparse_key,
+    rows: *mut u32,
+    count: usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let manager = args.manager(manager)?;
+            let (coords, origin) = (
+                manager.coords(&key::read("key", key)?)?,
+                manager.coords(&key::read("origin", origin)?)?,
+            );
+            sparse::batch_rows(coords, origin, args.slice_mut("rows", rows, count)?)
+        })
+    }
+}
+
+/// The scratch that `graflow_sparse_interpolate` needs for a map of `rows` rows.
+#[unsafe(no_mangle)]
+pub extern "C" fn graflow_sparse_interpolate_bytes(rows: usize) -> usize {
+    sparse::interpolate_bytes(rows)
+}
+
+/// Blends the features `x` of the map `key` at `count` queries, each a batch and the axes, into as
+/// many rows of `out`. An absent corner counts as zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_interpolate(
+    manager: *const graflow_sparse_manager,
+    key: *const graflow_sparse_key,
+    x: *const f32,
+    channels: usize,
+    queries: *const f32,
+    count: usize,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
+    out: *mut f32,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let (mut args, key) = (Args::default(), key::read("key", key)?);
+            let coords = args.manager(manager)?.coords(&key)?;
+            let x = args.rows("x", x, coords.len(), channels)?;
+            let queries = args.rows("queries", queries, count, coords.width())?;
+            let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
+            let out = args.rows_mut("out", out, count, channels)?;
+            sparse::interpolate(coords, key.tensor_stride(), x, channels, queries, scratch, out)
+        })
+    }
+}

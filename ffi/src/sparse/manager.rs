@@ -1,0 +1,155 @@
+//! The coordinate manager: making one, and reading from it.
+
+use super::key::{self, graflow_sparse_key};
+use crate::args::{Args, place};
+use crate::status::{graflow_error, graflow_status, report};
+use core::ffi::c_void;
+use core::ops::Range;
+use graflow_core::sparse::{Capacity, Manager};
+use graflow_core::{Error, Result};
+
+/// cbindgen:ignore
+const HANDLE_BYTES: usize = 256;
+
+/// Sets of voxels by key, and the kernel maps between them. It borrows the memory that it was made
+/// in, and one thread uses it at a time. A failed call leaves it as it was.
+pub struct graflow_sparse_manager {
+    manager: Manager<'static>,
+    lies_in: Range<*mut u8>,
+}
+
+/// How much a manager can hold. A capacity error names the field, with "voxels" for `rows`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct graflow_sparse_capacity {
+    /// Spatial axes, from 1 to 4.
+    pub axes: usize,
+    /// Coordinate maps.
+    pub maps: usize,
+    /// Rows of all maps together.
+    pub rows: usize,
+    /// Kernel maps.
+    pub kernel_maps: usize,
+    /// Offsets of all kernel maps together.
+    pub offsets: usize,
+    /// Pairs of all kernel maps together.
+    pub pairs: usize,
+    /// The most rows that one call reads. A layer that creates voxels counts each row once for
+    /// every voxel that it can reach.
+    pub work: usize,
+}
+
+impl From<graflow_sparse_capacity> for Capacity {
+    fn from(capacity: graflow_sparse_capacity) -> Self {
+        let graflow_sparse_capacity { axes, maps, rows, kernel_maps, offsets, pairs, work } =
+            capacity;
+        Self { axes, maps, rows, kernel_maps, offsets, pairs, work }
+    }
+}
+
+impl Args {
+    /// The manager at `at`. No later argument that is written may lie in its memory.
+    pub(super) unsafe fn manager<'a>(
+        &mut self,
+        at: *const graflow_sparse_manager,
+    ) -> Result<&'a Manager<'static>> {
+        let handle = unsafe { self.get("manager", at) }?;
+        let Range { start, end } = handle.lies_in;
+        unsafe { self.slice("manager", start, end.addr() - start.addr()) }?;
+        Ok(&handle.manager)
+    }
+
+    /// The manager at `at`, to change. No later argument may lie in its memory.
+    pub(super) unsafe fn manager_mut<'a>(
+        &mut self,
+        at: *mut graflow_sparse_manager,
+    ) -> Result<&'a mut Manager<'static>> {
+        let handle = unsafe { self.get_mut("manager", at) }?;
+        let Range { start, end } = handle.lies_in;
+        unsafe { self.slice_mut("manager", start, end.addr() - start.addr()) }?;
+        Ok(&mut handle.manager)
+    }
+}
+
+/// The memory that `graflow_sparse_manager_init` needs.
+#[unsafe(no_mangle)]
+pub extern "C" fn graflow_sparse_manager_bytes(capacity: graflow_sparse_capacity) -> usize {
+    Manager::bytes(capacity.into()).saturating_add(HANDLE_BYTES)
+}
+
+/// Makes an empty manager in `memory`. It needs no freeing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_manager_init(
+    memory: *mut c_void,
+    memory_bytes: usize,
+    capacity: graflow_sparse_capacity,
+    manager: *mut *mut graflow_sparse_manager,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let (mut args, needed) = (Args::default(), graflow_sparse_manager_bytes(capacity));
+            let (memory, out) =
+                (args.bytes_mut("memory", memory, memory_bytes)?, args.out("manager", manager)?);
+            let mut memory =
+                memory.get_mut(..needed).ok_or(Error::memory("memory", needed, memory_bytes))?;
+            let handle = place::<graflow_sparse_manager, HANDLE_BYTES>(&mut memory)?;
+            let lies_in = memory.as_mut_ptr_range();
+            let manager = Manager::new(memory, capacity.into())?;
+            out.write(handle.write(graflow_sparse_manager { manager, lies_in }));
+            Ok(())
+        })
+    }
+}
+
+/// Forgets every map, in constant time. All views of coordinates and pairs become void.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_manager_clear(
+    manager: *mut graflow_sparse_manager,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe { report(error, || Args::default().manager_mut(manager).map(Manager::clear)) }
+}
+
+/// The key of the `index`-th map made. Past the last, the error's `available` is the number of maps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_manager_key(
+    manager: *const graflow_sparse_manager,
+    index: usize,
+    key: *mut graflow_sparse_key,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let keys = args.manager(manager)?.keys();
+            let found = keys
+                .clone()
+                .nth(index)
+                .ok_or_else(|| Error::out_of_range("map", index, keys.count()))?;
+            args.out("key", key)?.write(found.into());
+            Ok(())
+        })
+    }
+}
+
+/// Views the rows of a map, each a batch and the axes, until the manager is cleared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_sparse_manager_coords(
+    manager: *const graflow_sparse_manager,
+    key: *const graflow_sparse_key,
+    coords: *mut *const i32,
+    rows: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || -> Result {
+            let mut args = Args::default();
+            let found = args.manager(manager)?.coords(&key::read("key", key)?)?;
+            let (coords, rows) = (args.out("coords", coords)?, args.out("rows", rows)?);
+            coords.write(found.values().as_ptr());
+            rows.write(found.len());
+            Ok(())
+        })
+    }
+}
