@@ -1,7 +1,7 @@
 //! Where optical flow and the target's depth say that points went.
 
 use super::mesh::{Depth, is_positive};
-use super::skin::{NONE, Skin, bad_anchor};
+use super::skin::{NONE, bad_anchor};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::flow::{Bilinear, Flow, Image, Layout, Size};
 use crate::layout;
@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Match {
-    /// The point's row in a [`Skin`].
+    /// The point's row in a [`Skin`](super::Skin).
     pub point: u32,
     /// Its column in the target.
     pub x: f32,
@@ -49,14 +49,16 @@ impl Target<'_> {
     #[inline(always)]
     fn each(
         &self,
-        skin: &Skin<'_>,
+        anchors: &[u32],
         max_step: f32,
         mut found: impl FnMut(u32, Match) -> Result,
     ) -> Result {
         let Depth { values, width, height, units_per_metre } = self.depth;
         let image = Image::new(values, Size::new(width, height, 1), Layout::Planar)?;
-        let mut lists = skin.anchors.chunks(skin.per_point.max(1)).zip(0..);
-        for y in 0..height {
+        let per_pixel = anchors.len().checked_div(values.len()).unwrap_or(0);
+        ensure_len("anchors", per_pixel.max(1) * values.len(), anchors.len())?;
+        let mut lists = anchors.chunks(per_pixel.max(1)).zip(0..);
+        for y in 0..height.min(values.len()) {
             for (x, (anchors, point)) in (0..width).zip(&mut lists) {
                 let Some(&node) = anchors.first().filter(|&&node| node != NONE) else { continue };
                 let Some([u, v]) = self.flow.pixel(x, y) else { continue };
@@ -87,15 +89,15 @@ pub const fn find_matches_bytes(nodes: usize) -> usize {
     Scratch::bytes(nodes)
 }
 
-/// Follows the flow from the pixels of `skin`, which has a row for every pixel, and returns the
-/// matches, in pixel order, at the front of `out`.
+/// Follows the flow from each pixel, and returns the matches, in pixel order, at the front of
+/// `out`. `anchors` holds the same number of nodes for every pixel, nearest first.
 ///
 /// A pixel has none if it lacks a first anchor or flow, or lands outside the target, on unknown
 /// depth, or between depths that are `max_step` metres or more apart. Of the pixels that share a
 /// first anchor, `per_node` are kept, evenly spread, so small and distant parts are not crowded
 /// out. `out` therefore never needs more than `nodes * per_node` places.
 pub fn find_matches<'a>(
-    skin: &Skin<'_>,
+    anchors: &[u32],
     nodes: usize,
     target: &Target<'_>,
     max_step: f32,
@@ -104,12 +106,10 @@ pub fn find_matches<'a>(
     scratch: &mut [u8],
 ) -> Result<&'a [Match]> {
     let Scratch { counts, credits } = Scratch::carve(scratch, nodes)?;
-    skin.check()?;
     target.check(target.depth.width, target.depth.height)?;
-    ensure_len("pixels of the target", skin.points.len(), target.depth.values.len())?;
     ensure(is_positive(max_step), "the largest step in depth must be above 0")?;
     counts.fill(0);
-    target.each(skin, max_step, |node, found| {
+    target.each(anchors, max_step, |node, found| {
         let count = counts.get_mut(node as usize);
         *count.ok_or_else(|| bad_anchor(node, nodes, found.point as usize))? += 1;
         Ok(())
@@ -120,7 +120,7 @@ pub fn find_matches<'a>(
     }
     credits.iter_mut().zip(&*counts).for_each(|(credit, count)| *credit = count / 2);
     let mut matches = Padded::new("matches", out);
-    target.each(skin, max_step, |node, found| {
+    target.each(anchors, max_step, |node, found| {
         let (count, credit) = (*counts.at(node as usize)?, credits.at_mut(node as usize)?);
         *credit += count.min(per_node);
         if *credit >= count {

@@ -2,10 +2,12 @@
 
 use super::skin::{NONE, Skin, bad_anchor};
 use crate::error::{Result, ensure_len};
+use crate::flow::INVALID;
 use crate::memory::Access;
 use crate::{Cpu, layout};
 use bytemuck::{Pod, Zeroable};
-use glam::{Mat3, Vec3};
+use glam::{Mat3, Vec3, Vec4};
+use pulp::{Simd, WithSimd};
 
 /// How a node moves: a point `p` near the node `g` goes to `rotation * (p - g) + g + translation`.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -108,53 +110,66 @@ fn blend(cpu: Cpu<'_>, skin: &Skin<'_>, maps: &[Affine], out: &mut [[f32; 3]]) -
     skin.check()?;
     ensure_len("warped points", skin.points.len(), out.len())?;
     cpu.split_rows(out, 1, skin.anchors.len().saturating_mul(4), |first, out| {
-        let from = first * skin.per_point..;
-        let (anchors, weights) = (skin.anchors.at(from.clone())?, skin.weights.at(from)?);
-        let rows = out.iter_mut().zip(skin.points.at(first..)?).enumerate();
-        cpu.dispatch(
-            #[inline(always)]
-            || {
-                let fail = |row, anchor| bad_anchor(anchor, maps.len(), first + row);
-                if skin.per_point == 4 {
-                    let lists = anchors.as_chunks::<4>().0.iter().zip(weights.as_chunks::<4>().0);
-                    for ((row, (out, point)), (anchors, weights)) in rows.zip(lists) {
-                        *out =
-                            blend_one(point, anchors, weights, maps).map_err(|a| fail(row, a))?;
-                    }
-                    return Ok(());
-                }
-                let per_point = skin.per_point.max(1);
-                let lists = anchors.chunks(per_point).zip(weights.chunks(per_point));
-                for ((row, (out, point)), (anchors, weights)) in rows.zip(lists) {
-                    *out = blend_one(point, anchors, weights, maps).map_err(|a| fail(row, a))?;
-                }
-                Ok(())
-            },
-        )
+        cpu.dispatch(Blend { skin, maps, first, out })
     })
 }
 
-/// The moved point, or the anchor that is out of range.
-#[inline(always)]
-fn blend_one(
-    &[x, y, z]: &[f32; 3],
-    anchors: &[u32],
-    weights: &[f32],
-    maps: &[Affine],
-) -> Result<[f32; 3], u32> {
-    const UNKNOWN: [f32; 3] = [f32::NEG_INFINITY; 3];
-    if anchors.iter().all(|&anchor| anchor == NONE) {
-        return Ok(UNKNOWN);
-    }
-    let mut sum = [-0.0; 16];
-    for (&anchor, weight) in anchors.iter().zip(weights) {
-        match maps.get(anchor as usize) {
-            Some(map) => sum = core::array::from_fn(|lane| sum[lane] + weight * map[lane]),
-            None if anchor == NONE => {}
-            None => return Err(anchor),
+/// The rows of a skin from `first` on.
+struct Blend<'a> {
+    skin: &'a Skin<'a>,
+    maps: &'a [Affine],
+    first: usize,
+    out: &'a mut [[f32; 3]],
+}
+
+impl WithSimd for Blend<'_> {
+    type Output = Result;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Result {
+        let (Skin { anchors, weights, per_point, .. }, first) = (*self.skin, self.first);
+        let (anchors, weights) = (anchors.at(first * per_point..)?, weights.at(first * per_point..)?);
+        // The usual count gets a loop of its own, which unrolls.
+        if per_point == 4 {
+            self.rows(simd, anchors.as_chunks::<4>().0.iter().zip(weights.as_chunks::<4>().0))
+        } else {
+            self.rows(simd, anchors.chunks(per_point.max(1)).zip(weights.chunks(per_point.max(1))))
         }
     }
-    let moved: [f32; 4] =
-        core::array::from_fn(|i| (sum[i] * x + sum[8 + i] * z) + (sum[4 + i] * y + sum[12 + i]));
-    Ok(if moved[3] > 0.0 { [moved[0], moved[1], moved[2]] } else { UNKNOWN })
+}
+
+impl Blend<'_> {
+    #[inline(always)]
+    fn rows<S: Simd>(
+        self,
+        simd: S,
+        lists: impl Iterator<Item = (impl AsRef<[u32]>, impl AsRef<[f32]>)>,
+    ) -> Result {
+        let rows = self.out.iter_mut().zip(self.skin.points.at(self.first..)?).zip(lists);
+        for (row, ((out, &[x, y, z]), (anchors, weights))) in rows.enumerate() {
+            *out = [INVALID; 3];
+            if anchors.as_ref().iter().all(|&anchor| anchor == NONE) {
+                continue;
+            }
+            let mut sum = [0.0; 16];
+            for (&anchor, &weight) in anchors.as_ref().iter().zip(weights.as_ref()) {
+                let Some(map) = self.maps.get(anchor as usize) else {
+                    if anchor == NONE {
+                        continue;
+                    }
+                    return Err(bad_anchor(anchor, self.maps.len(), self.first + row));
+                };
+                let sums = S::as_mut_simd_f32s(&mut sum).0.iter_mut();
+                for (sum, &map) in sums.zip(S::as_simd_f32s(map).0) {
+                    *sum = simd.mul_add_e_f32s(simd.splat_f32s(weight), map, *sum);
+                }
+            }
+            let [across, down, deep, shift]: [Vec4; 4] = bytemuck::must_cast(sum);
+            let moved = (across * x + down * y) + (deep * z + shift);
+            if moved.w > 0.0 {
+                *out = [moved.x, moved.y, moved.z];
+            }
+        }
+        Ok(())
+    }
 }
