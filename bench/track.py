@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sparse
 import scipy.sparse.linalg
 from harness import CASES, duration, fastest, graflow, heading, row
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 Array = NDArray[Any]
@@ -85,9 +85,8 @@ def make_sheet(folder: Path, width: int, height: int, share: float) -> Array:
     mask = (abs(s) < share / 2) & (abs(t) < share / 2 * height / width)
     cv2.imwrite(str(folder / "mask.png"), mask.astype("u1"))
     np.save(folder / "flow.npy", np.stack([u, v]).astype("f4") * width)
-    np.savetxt(
-        folder / "intrinsics.txt", [[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]]
-    )
+    camera = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+    np.savetxt(folder / "intrinsics.txt", camera)
     return point(s + u, t + v, 1) - point(s, t, 0)
 
 

@@ -54,7 +54,7 @@ def main() -> None:
         "flow.png": kitti.astype(np.uint16),
     }.items():
         cv2.imwrite(str(folder / name), image, [cv2.IMWRITE_PNG_COMPRESSION, 9])
-    camera = [[FOCAL, 0, CX], [0, FOCAL, CY], [0, 0, 1]]
+    camera = np.array([[FOCAL, 0, CX], [0, FOCAL, CY], [0, 0, 1]])
     np.savetxt(folder / "intrinsics.txt", camera, fmt="%.7g")
 
 

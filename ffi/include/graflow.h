@@ -16,6 +16,41 @@
 #include <stdint.h>
 
 /**
+ * An unused place in a list of nodes.
+ */
+#define GRAFLOW_NO_NODE 4294967295
+
+/**
+ * The most edges that leave a node of a `graflow_deform_graph`.
+ */
+#define GRAFLOW_DEFORM_NEIGHBOURS 8
+
+/**
+ * A pixel's mark: the mesh has the triangle (x, y), (x, y + 1), (x + 1, y).
+ */
+#define GRAFLOW_MARK_UPPER 1
+
+/**
+ * The mesh has the triangle (x + 1, y + 1), (x + 1, y), (x, y + 1).
+ */
+#define GRAFLOW_MARK_LOWER 2
+
+/**
+ * The pixel is a corner of a triangle.
+ */
+#define GRAFLOW_MARK_VERTEX 4
+
+/**
+ * The pixel survived erosion.
+ */
+#define GRAFLOW_MARK_INNER 8
+
+/**
+ * The pixel was sampled as a node, which may since have been dropped for lack of edges.
+ */
+#define GRAFLOW_MARK_SAMPLE 16
+
+/**
  * DeepDeform's .oflow and .sflow.
  */
 #define GRAFLOW_FLOW_OFLOW 0
@@ -384,6 +419,241 @@ typedef struct graflow_tree graflow_tree;
 typedef int32_t graflow_status;
 
 /**
+ * A pinhole camera, in pixels.
+ */
+typedef struct graflow_intrinsics {
+  /**
+   * The horizontal focal length.
+   */
+  float fx;
+  /**
+   * The vertical focal length.
+   */
+  float fy;
+  /**
+   * The x of the principal point.
+   */
+  float cx;
+  /**
+   * The y of the principal point.
+   */
+  float cy;
+} graflow_intrinsics;
+
+/**
+ * What is to be tracked: the pixels that have a depth and lie in the mask.
+ */
+typedef struct graflow_surface {
+  /**
+   * `width * height` depths, row by row. 0 is unknown.
+   */
+  const uint16_t *depth;
+  /**
+   * As many bytes, 0 to leave a pixel out, or NULL to keep them all.
+   */
+  const uint8_t *mask;
+  /**
+   * Pixels in a row.
+   */
+  size_t width;
+  /**
+   * Rows.
+   */
+  size_t height;
+  /**
+   * The depth value of one metre: 1000 for millimetres.
+   */
+  float units_per_metre;
+  /**
+   * The camera.
+   */
+  struct graflow_intrinsics intrinsics;
+} graflow_surface;
+
+/**
+ * How a deformation graph is built. Start from `graflow_track_options_default().graph`.
+ */
+typedef struct graflow_deform_options {
+  /**
+   * The least distance between nodes. Edges and anchors reach twice as far.
+   */
+  float node_coverage;
+  /**
+   * How many rings of pixels at the surface's rim get no nodes.
+   */
+  uint32_t erosion;
+  /**
+   * Neighbouring pixels that are further apart than this are on different surfaces.
+   */
+  float max_side;
+} graflow_deform_options;
+
+/**
+ * Points that follow a few nodes each, which are called their anchors.
+ */
+typedef struct graflow_skin {
+  /**
+   * The number of points.
+   */
+  size_t count;
+  /**
+   * Anchors for each point, from 1 to 8.
+   */
+  size_t per_point;
+  /**
+   * x, y and z of each point at rest.
+   */
+  const float *points;
+  /**
+   * `per_point` nodes for each point. Any may be `GRAFLOW_NO_NODE`.
+   */
+  const uint32_t *anchors;
+  /**
+   * The weight of each anchor. Those of a point should sum to 1.
+   */
+  const float *weights;
+} graflow_skin;
+
+/**
+ * A deformation graph and the pixels that it moves. It points into the memory it was built in.
+ */
+typedef struct graflow_deform_graph {
+  /**
+   * The number of nodes.
+   */
+  size_t node_count;
+  /**
+   * x, y and z of each node.
+   */
+  const float *nodes;
+  /**
+   * Each node's pixel, as `y * width + x`.
+   */
+  const uint32_t *node_pixels;
+  /**
+   * `GRAFLOW_DEFORM_NEIGHBOURS` nodes for each node, nearest first, then `GRAFLOW_NO_NODE`.
+   */
+  const uint32_t *edges;
+  /**
+   * The weight of each of `edges`.
+   */
+  const float *edge_weights;
+  /**
+   * Each node's connected part, numbered in the order of their lowest nodes.
+   */
+  const uint32_t *clusters;
+  /**
+   * Each pixel's `GRAFLOW_MARK_*` bits.
+   */
+  const uint8_t *marks;
+  /**
+   * Every pixel, with up to 4 anchors, nearest first. One that is off the surface is at 0, 0, 0.
+   */
+  struct graflow_skin skin;
+} graflow_deform_graph;
+
+/**
+ * Why a call failed. It is written only on failure and borrows nothing.
+ */
+typedef struct graflow_error {
+  /**
+   * The amount required, or the offending value. See the status codes.
+   */
+  int64_t needed;
+  /**
+   * The amount on hand, or the limit.
+   */
+  int64_t available;
+  /**
+   * What the call returned.
+   */
+  graflow_status status;
+  /**
+   * The place and the cause, as one line of UTF-8 that ends in a zero byte. If it is too long
+   * its front gives way to "...".
+   */
+  char message[GRAFLOW_MESSAGE_BYTES];
+} graflow_error;
+
+/**
+ * How a node moves: a point p near the node g goes to `rotation * (p - g) + g + translation`.
+ */
+typedef struct graflow_motion {
+  /**
+   * A rotation matrix, row by row.
+   */
+  float rotation[9];
+  /**
+   * How far the node itself moves.
+   */
+  float translation[3];
+} graflow_motion;
+
+/**
+ * How a solve went.
+ */
+typedef struct graflow_fit {
+  /**
+   * Connected parts of the graph.
+   */
+  size_t clusters;
+  /**
+   * Clusters that no match is anchored to. Their nodes stay at rest.
+   */
+  size_t unmatched_clusters;
+  /**
+   * Matches that were faded in the last step.
+   */
+  size_t outliers;
+  /**
+   * The median distance left between a moved point and its match, from a sample of 255.
+   */
+  float median_miss;
+  /**
+   * The norm of all weighted residuals before the last step.
+   */
+  float residual;
+  /**
+   * Conjugate-gradient iterations in all steps.
+   */
+  uint32_t linear_iterations;
+} graflow_fit;
+
+/**
+ * What `graflow_track` found. It points into that call's memory.
+ */
+typedef struct graflow_tracking {
+  /**
+   * x, y and z of each pixel's motion, row by row, or negative infinity if it is not tracked.
+   */
+  const float *scene_flow;
+  /**
+   * How many pixels are tracked.
+   */
+  size_t tracked_pixels;
+  /**
+   * The graph of the source frame.
+   */
+  struct graflow_deform_graph graph;
+  /**
+   * How each node moved.
+   */
+  const struct graflow_motion *motions;
+  /**
+   * For each node, 1 if its cluster has a match, or else 0: its motion is then unknown.
+   */
+  const uint8_t *matched;
+  /**
+   * How many matches the graph was fitted to.
+   */
+  size_t match_count;
+  /**
+   * How the fit went.
+   */
+  struct graflow_fit fit;
+} graflow_tracking;
+
+/**
  * One of the `GRAFLOW_DTYPE_*` codes.
  */
 typedef uint32_t graflow_dtype;
@@ -435,27 +705,22 @@ typedef struct graflow_image {
 } graflow_image;
 
 /**
- * Why a call failed. It is written only on failure and borrows nothing.
+ * Two frames of one size from one camera.
  */
-typedef struct graflow_error {
+typedef struct graflow_frame_pair {
   /**
-   * The amount required, or the offending value. See the status codes.
+   * What is tracked.
    */
-  int64_t needed;
+  struct graflow_surface source;
   /**
-   * The amount on hand, or the limit.
+   * The target's depth, in the source's size and units.
    */
-  int64_t available;
+  const uint16_t *target_depth;
   /**
-   * What the call returned.
+   * The optical flow from source to target.
    */
-  graflow_status status;
-  /**
-   * The place and the cause, as one line of UTF-8 that ends in a zero byte. If it is too long
-   * its front gives way to "...".
-   */
-  char message[GRAFLOW_MESSAGE_BYTES];
-} graflow_error;
+  struct graflow_image flow;
+} graflow_frame_pair;
 
 /**
  * Dense, row-major, little-endian elements that someone else owns.
@@ -480,6 +745,176 @@ typedef struct graflow_tensor {
 } graflow_tensor;
 
 /**
+ * One share of a job. Call it as `task(job, index)`.
+ */
+typedef void (*graflow_task)(void *job, size_t index);
+
+/**
+ * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
+ * Results do not depend on the number of workers.
+ */
+typedef struct graflow_pool {
+  /**
+   * How many tasks can run at once.
+   */
+  size_t workers;
+  /**
+   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
+   * return when all those calls have returned.
+   */
+  void (*run)(void *context, graflow_task task, void *job, size_t count);
+  /**
+   * Passed to `run`.
+   */
+  void *context;
+} graflow_pool;
+
+/**
+ * The weights of the energy, and how hard to minimise it. Start from
+ * `graflow_track_options_default().solve` or `graflow_solve_options_neural_tracking()`.
+ */
+typedef struct graflow_solve_options {
+  /**
+   * Gauss-Newton steps.
+   */
+  uint32_t iterations;
+  /**
+   * The weight of a match's squared miss in pixels.
+   */
+  float flow_weight;
+  /**
+   * The weight of a match's squared miss in depth.
+   */
+  float depth_weight;
+  /**
+   * The weight of an edge's squared residual.
+   */
+  float stiffness;
+  /**
+   * Added to the diagonal of the normal equations.
+   */
+  float damping;
+  /**
+   * A match fades when it misses by more than both this and four median misses. It halves with
+   * each step, down to an eighth. 0 trusts every match.
+   */
+  float outlier_distance;
+  /**
+   * Each step's linear solve ends when its residual has shrunk to this share.
+   */
+  float tolerance;
+} graflow_solve_options;
+
+/**
+ * The largest problem that a block of scratch is sized for.
+ */
+typedef struct graflow_solve_capacity {
+  /**
+   * Nodes.
+   */
+  size_t nodes;
+  /**
+   * Directed edges.
+   */
+  size_t edges;
+  /**
+   * Pairs of nodes that share an edge or a matched point: about 6 for each node with 4 anchors
+   * per point, and 12 with 8. If there are more, the error says how many.
+   */
+  size_t pairs;
+  /**
+   * Matches.
+   */
+  size_t matches;
+  /**
+   * Anchors per point.
+   */
+  size_t per_point;
+} graflow_solve_capacity;
+
+/**
+ * A point, and where the target frame sees it.
+ */
+typedef struct graflow_match {
+  /**
+   * The point's row in a skin.
+   */
+  uint32_t point;
+  /**
+   * Its column in the target.
+   */
+  float x;
+  /**
+   * Its row in the target.
+   */
+  float y;
+  /**
+   * Its depth in the target, in metres.
+   */
+  float depth;
+  /**
+   * A factor for its residuals, normally 1.
+   */
+  float confidence;
+} graflow_match;
+
+/**
+ * A graph, and the matches that it should follow.
+ */
+typedef struct graflow_deform_problem {
+  /**
+   * x, y and z of each node at rest.
+   */
+  const float *nodes;
+  /**
+   * The number of nodes.
+   */
+  size_t node_count;
+  /**
+   * From and to for each edge, which asks `to` to move as the motion of `from` would move it.
+   */
+  const uint32_t *edges;
+  /**
+   * A factor for each edge's residual, or NULL for 1.
+   */
+  const float *edge_weights;
+  /**
+   * The number of edges.
+   */
+  size_t edge_count;
+  /**
+   * Where some of the skin's points went.
+   */
+  const struct graflow_match *matches;
+  /**
+   * The number of matches.
+   */
+  size_t match_count;
+  /**
+   * The points that the matches name.
+   */
+  struct graflow_skin skin;
+  /**
+   * The camera.
+   */
+  struct graflow_intrinsics intrinsics;
+} graflow_deform_problem;
+
+/**
+ * The settings of `graflow_track`.
+ */
+typedef struct graflow_track_options {
+  /**
+   * How the graph is built. Its `max_side` also says where the target has a depth edge.
+   */
+  struct graflow_deform_options graph;
+  /**
+   * How it is fitted.
+   */
+  struct graflow_solve_options solve;
+} graflow_track_options;
+
+/**
  * Where a file's bytes go, front to back.
  */
 typedef struct graflow_writer {
@@ -492,28 +927,6 @@ typedef struct graflow_writer {
    */
   void *context;
 } graflow_writer;
-
-/**
- * A pinhole camera, in pixels.
- */
-typedef struct graflow_intrinsics {
-  /**
-   * The horizontal focal length.
-   */
-  float fx;
-  /**
-   * The vertical focal length.
-   */
-  float fy;
-  /**
-   * The x of the principal point.
-   */
-  float cx;
-  /**
-   * The y of the principal point.
-   */
-  float cy;
-} graflow_intrinsics;
 
 /**
  * What a frame has room for. UNFaceFlow's values are {640 * 480, 30000, 1500, 6, 8, 0}.
@@ -654,31 +1067,6 @@ typedef struct graflow_frame {
    */
   const int32_t *neighbours;
 } graflow_frame;
-
-/**
- * One share of a job. Call it as `task(job, index)`.
- */
-typedef void (*graflow_task)(void *job, size_t index);
-
-/**
- * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
- * Results do not depend on the number of workers.
- */
-typedef struct graflow_pool {
-  /**
-   * How many tasks can run at once.
-   */
-  size_t workers;
-  /**
-   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
-   * return when all those calls have returned.
-   */
-  void (*run)(void *context, graflow_task task, void *job, size_t count);
-  /**
-   * Passed to `run`.
-   */
-  void *context;
-} graflow_pool;
 
 /**
  * Sums over the pixels where both fields are valid. EPE is `sum / pixels`, and with a threshold of
@@ -1667,6 +2055,173 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * The memory that `graflow_deform_graph_build` needs, its result included.
+ */
+size_t graflow_deform_graph_bytes(size_t max_pixels, size_t max_nodes);
+
+/**
+ * Builds the graph of a surface, as NeuralTracking does. `max_nodes` counts nodes before those
+ * with too few edges are dropped; if it is too low, the error's `needed` says what to allow.
+ */
+graflow_status graflow_deform_graph_build(const struct graflow_surface *surface,
+                                          const struct graflow_deform_options *options,
+                                          size_t max_pixels,
+                                          size_t max_nodes,
+                                          void *memory,
+                                          size_t memory_bytes,
+                                          struct graflow_deform_graph *graph,
+                                          struct graflow_error *error);
+
+/**
+ * Lists a graph's edges as pairs of from and to, as `graflow_deform_solve` takes them. `pairs`
+ * holds `2 * capacity` ids; `GRAFLOW_DEFORM_NEIGHBOURS` edges for each node are always enough.
+ */
+graflow_status graflow_deform_graph_edges(const struct graflow_deform_graph *graph,
+                                          uint32_t *pairs,
+                                          size_t capacity,
+                                          size_t *count,
+                                          struct graflow_error *error);
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes the files of the command `graflow track` into `folder`, or none of them. `tracking` is
+ * the unchanged result of `graflow_track` for `pair`.
+ */
+graflow_status graflow_tracking_save(const struct graflow_tracking *tracking,
+                                     const struct graflow_frame_pair *pair,
+                                     const char *folder,
+                                     struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads one of NeuralTracking's files, such as graph_nodes.bin, into `buffer` and views it there.
+ * The file's own size is always enough.
+ */
+graflow_status graflow_deform_file_read(const char *path,
+                                        void *buffer,
+                                        size_t buffer_bytes,
+                                        struct graflow_tensor *tensor,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes one of NeuralTracking's files, which the name in `path` selects.
+ */
+graflow_status graflow_deform_file_save(const struct graflow_tensor *tensor,
+                                        const char *path,
+                                        struct graflow_error *error);
+#endif
+
+/**
+ * Weighs each point's anchors by the softmax of `-distance^2 / (2 sigma^2)`. UNFaceFlow uses a
+ * `sigma` of 0.075. `nodes` holds x, y and z of each node. The skin's own weights are not read, so
+ * they may be `weights`, which gets `count * per_point` values.
+ */
+graflow_status graflow_skin_softmax(const struct graflow_skin *skin,
+                                    const float *nodes,
+                                    size_t node_count,
+                                    float sigma,
+                                    const struct graflow_pool *pool,
+                                    float *weights,
+                                    struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_skin_warp` needs.
+ */
+size_t graflow_skin_warp_bytes(size_t max_nodes);
+
+/**
+ * Moves each point by the weighted motions of its anchors. `moved` gets x, y and z of each point,
+ * or negative infinity if it has no anchors; after an error it is void.
+ */
+graflow_status graflow_skin_warp(const struct graflow_skin *skin,
+                                 const float *nodes,
+                                 const struct graflow_motion *motions,
+                                 size_t node_count,
+                                 const struct graflow_pool *pool,
+                                 void *scratch,
+                                 size_t scratch_bytes,
+                                 float *moved,
+                                 struct graflow_error *error);
+
+/**
+ * NeuralTracking's energy, with its rotation Jacobian corrected. UNFaceFlow's has `damping` 0.
+ */
+struct graflow_solve_options graflow_solve_options_neural_tracking(void);
+
+/**
+ * The scratch that `graflow_deform_solve` needs.
+ */
+size_t graflow_deform_solve_bytes(struct graflow_solve_capacity capacity);
+
+/**
+ * Finds each node's motion, starting from rest. `matched` gets 1 for each node whose cluster has
+ * a match and 0 for the others, whose motion is unknown. After an error both are void.
+ */
+graflow_status graflow_deform_solve(const struct graflow_deform_problem *problem,
+                                    const struct graflow_solve_options *options,
+                                    struct graflow_solve_capacity capacity,
+                                    void *scratch,
+                                    size_t scratch_bytes,
+                                    struct graflow_motion *motions,
+                                    uint8_t *matched,
+                                    struct graflow_fit *fit,
+                                    struct graflow_error *error);
+
+/**
+ * The default settings.
+ */
+struct graflow_track_options graflow_track_options_default(void);
+
+/**
+ * The memory that `graflow_track` needs, its result included.
+ */
+size_t graflow_track_bytes(size_t max_pixels, size_t max_nodes);
+
+/**
+ * Builds the source's graph, fits it to the target and gives each pixel's motion.
+ *
+ * A frame with no nodes or no matches is no error: no pixel is then tracked. If `max_nodes` is
+ * too low, the error's `needed` says what to allow. Any earlier result in `memory` becomes void.
+ */
+graflow_status graflow_track(const struct graflow_frame_pair *pair,
+                             const struct graflow_track_options *options,
+                             size_t max_pixels,
+                             size_t max_nodes,
+                             const struct graflow_pool *pool,
+                             void *memory,
+                             size_t memory_bytes,
+                             struct graflow_tracking *tracking,
+                             struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_matches_find` needs.
+ */
+size_t graflow_matches_find_bytes(size_t max_pixels, size_t max_nodes);
+
+/**
+ * Follows the flow from each pixel of `skin`, which has a row for every pixel, and writes the
+ * matches in pixel order.
+ *
+ * A pixel has none if it lacks a first anchor or flow, or lands outside the target, on unknown
+ * depth, across a step of `max_step` metres, or behind another. Of the pixels that share a first
+ * anchor, `per_node` are kept, so a `capacity` of `node_count * per_node` is always enough.
+ */
+graflow_status graflow_matches_find(const struct graflow_frame_pair *pair,
+                                    const struct graflow_skin *skin,
+                                    size_t node_count,
+                                    float max_step,
+                                    uint32_t per_node,
+                                    void *scratch,
+                                    size_t scratch_bytes,
+                                    struct graflow_match *matches,
+                                    size_t capacity,
+                                    size_t *count,
+                                    struct graflow_error *error);
 
 /**
  * Views an .oflow, .sflow, .flo or float32 .npy file in place, at any address. `flow` borrows it.

@@ -35,9 +35,14 @@ pub struct GraphOptions {
     pub max_side: f32,
 }
 
+impl GraphOptions {
+    /// NeuralTracking's settings, for a person at arm's length in 640 by 480 pixels.
+    pub const DEFAULT: Self = Self { node_coverage: 0.05, erosion: 10, max_side: 0.05 };
+}
+
 impl Default for GraphOptions {
     fn default() -> Self {
-        Self { node_coverage: 0.05, erosion: 10, max_side: 0.05 }
+        Self::DEFAULT
     }
 }
 
@@ -171,7 +176,7 @@ pub fn build_graph<'a>(
     mesh::back_project(surface, points)?;
     mesh::triangulate(points, width, max_side, unreached, marks, cells)?;
     let (faces, counts) = halves(bytemuck::must_cast_slice_mut(lists));
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
         || mesh::erode(marks, width, erosion, faces, counts),
     )?;
@@ -197,7 +202,7 @@ pub fn build_graph<'a>(
         weights.fill([f32::INFINITY; ANCHORS]);
         let rows = edges.iter_mut().zip(lengths.iter_mut()).zip(kept.iter()).zip(0..);
         for (((nodes, distances), _), node) in rows.filter(|&((_, &kept), _)| kept != NONE) {
-            cpu.dispatch(
+            cpu.vectorize(
                 #[inline(always)]
                 || search.run(node, Nearest { nodes, distances }, anchors, weights),
             )?;
@@ -211,9 +216,13 @@ pub fn build_graph<'a>(
     for number in kept.iter_mut().filter(|number| **number != NONE) {
         (*number, count) = (count, count + 1);
     }
-    cpu.dispatch(
+    cpu.vectorize(
         #[inline(always)]
-        || anchors.iter_mut().zip(weights).for_each(|row| finish(row, kept, coverage)),
+        || {
+            for row in anchors.iter_mut().zip(weights) {
+                finish(row, kept, coverage)
+            }
+        },
     );
     for (old, &new) in kept.iter().enumerate().filter(|&(_, &new)| new != NONE) {
         let (new, pixel) = (new as usize, *out.node_pixels.at(old)?);

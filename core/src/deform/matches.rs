@@ -1,11 +1,11 @@
 //! Where optical flow and the target's depth say that points went.
 
-use super::mesh::{Depth, is_positive};
+use super::mesh::{Depth, Surface, is_positive};
 use super::skin::{NONE, bad_anchor};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::flow::{Bilinear, Flow, Image, Layout, Size};
-use crate::layout;
 use crate::memory::{Access, Padded};
+use crate::{deform::Capacity, layout};
 use bytemuck::{Pod, Zeroable};
 
 /// A point, and where the target frame sees it.
@@ -33,101 +33,151 @@ pub struct Target<'a> {
     pub flow: Flow<'a>,
 }
 
-impl Target<'_> {
-    /// Fails unless the depth and the flow are sound and `width` by `height`.
-    pub(super) fn check(&self, width: usize, height: usize) -> Result {
-        self.depth.pixels()?;
-        let size = self.flow.size();
-        ensure_len("width of the target depth", width, self.depth.width)?;
-        ensure_len("height of the target depth", height, self.depth.height)?;
-        ensure_len("channels of the optical flow", 2, size.channels)?;
-        ensure_len("width of the flow", width, size.width)?;
-        ensure_len("height of the flow", height, size.height)
+/// Two frames of one size from one camera.
+#[derive(Clone, Copy, Debug)]
+pub struct Frames<'a> {
+    /// What is tracked.
+    pub source: Surface<'a>,
+    /// Where it went.
+    pub target: Target<'a>,
+}
+
+impl Frames<'_> {
+    /// The number of pixels, once the depths and the flow are known to be sound and of one size.
+    pub(super) fn pixels(&self) -> Result<usize> {
+        let (Depth { width, height, .. }, Target { depth, flow }) =
+            (self.source.depth, self.target);
+        ensure_len("width of the target depth", width, depth.width)?;
+        ensure_len("height of the target depth", height, depth.height)?;
+        ensure_len("channels of the optical flow", 2, flow.size().channels)?;
+        ensure_len("width of the flow", width, flow.size().width)?;
+        ensure_len("height of the flow", height, flow.size().height)?;
+        depth.pixels()?;
+        self.source.depth.pixels()
     }
 
-    /// Calls `found(nearest node, match)` for each pixel that has a match.
+    /// Calls `visit(pixel, where it lands)` for each pixel that is `wanted` and has flow.
     #[inline(always)]
-    fn each(
+    fn follow(
         &self,
-        anchors: &[u32],
-        max_step: f32,
-        mut found: impl FnMut(u32, Match) -> Result,
+        mut wanted: impl FnMut(usize) -> Result<bool>,
+        mut visit: impl FnMut(usize, Bilinear) -> Result,
     ) -> Result {
-        let Depth { values, width, height, units_per_metre } = self.depth;
-        let image = Image::new(values, Size::new(width, height, 1), Layout::Planar)?;
-        let per_pixel = anchors.len().checked_div(values.len()).unwrap_or(0);
-        ensure_len("anchors", per_pixel.max(1) * values.len(), anchors.len())?;
-        let mut lists = anchors.chunks(per_pixel.max(1)).zip(0..);
+        let Depth { values, width, height, .. } = self.source.depth;
         for y in 0..height.min(values.len()) {
-            for (x, (anchors, point)) in (0..width).zip(&mut lists) {
-                let Some(&node) = anchors.first().filter(|&&node| node != NONE) else { continue };
-                let Some([u, v]) = self.flow.pixel(x, y) else { continue };
-                let position = Bilinear::moved(x as i32, y as i32, u, v);
-                let Some(corners) = position.corners(&image, 0) else { continue };
-                let near = corners.into_iter().fold(u16::MAX, u16::min);
-                let far = corners.into_iter().fold(0, u16::max);
-                if near > 0 && f32::from(far - near) < max_step * units_per_metre {
-                    let depth = position.blend(corners.map(f32::from)) / units_per_metre;
-                    let (x, y) = (x as f32 + u, y as f32 + v);
-                    found(node, Match { point, x, y, depth, confidence: 1.0 })?;
+            for (x, pixel) in (0..width).zip(y * width..) {
+                if wanted(pixel)?
+                    && let Some([u, v]) = self.target.flow.pixel(x, y)
+                {
+                    visit(pixel, Bilinear::moved(x as i32, y as i32, u, v))?;
                 }
             }
         }
         Ok(())
     }
+
+    /// For each pixel of the target, the least source depth that lands on it.
+    fn project_depth(&self, front: &mut [u16]) -> Result {
+        let Depth { values, width, height, .. } = self.source.depth;
+        front.fill(u16::MAX);
+        self.follow(
+            |pixel| Ok(*values.at(pixel)? != 0),
+            |pixel, Bilinear { x, y, right, down }| {
+                let (x, y) =
+                    ((x + i32::from(right > 0.5)) as usize, (y + i32::from(down > 0.5)) as usize);
+                if x < width && y < height {
+                    let nearest = front.at_mut(y * width + x)?;
+                    *nearest = (*nearest).min(*values.at(pixel)?);
+                }
+                Ok(())
+            },
+        )
+    }
 }
 
 layout! {
-    struct Scratch(nodes) {
+    struct Scratch(pixels, nodes) {
+        front: [u16; pixels],
+        usable: [u8; pixels],
         counts: [u32; nodes],
         credits: [u32; nodes],
     }
 }
 
-/// The scratch that [`find_matches`] needs for up to `nodes` nodes.
-pub const fn find_matches_bytes(nodes: usize) -> usize {
-    Scratch::bytes(nodes)
+/// The scratch that [`find_matches`] needs.
+pub const fn find_matches_bytes(capacity: Capacity) -> usize {
+    Scratch::bytes(capacity.pixels, capacity.nodes)
 }
 
 /// Follows the flow from each pixel, and returns the matches, in pixel order, at the front of
 /// `out`. `anchors` holds the same number of nodes for every pixel, nearest first.
 ///
-/// A pixel has none if it lacks a first anchor or flow, or lands outside the target, on unknown
-/// depth, or between depths that are `max_step` metres or more apart. Of the pixels that share a
-/// first anchor, `per_node` are kept, evenly spread, so small and distant parts are not crowded
-/// out. `out` therefore never needs more than `nodes * per_node` places.
+/// A pixel has no match if it lacks a first anchor or flow, or lands outside the target, on unknown
+/// depth, between depths that are `max_step` metres or more apart, or where a pixel that was that
+/// much nearer lands too and so hides it. Of the pixels that share a first anchor, `per_node` are
+/// kept, evenly spread, so that small and distant parts are not crowded out. `out` therefore never
+/// needs more than `nodes * per_node` places.
 pub fn find_matches<'a>(
+    frames: &Frames<'_>,
     anchors: &[u32],
     nodes: usize,
-    target: &Target<'_>,
     max_step: f32,
     per_node: u32,
     out: &'a mut [Match],
     scratch: &mut [u8],
 ) -> Result<&'a [Match]> {
-    let Scratch { counts, credits } = Scratch::carve(scratch, nodes)?;
-    target.check(target.depth.width, target.depth.height)?;
+    let (pixels, source, target) = (frames.pixels()?, frames.source.depth, frames.target.depth);
+    let Scratch { front, usable, counts, credits } = Scratch::carve(scratch, pixels, nodes)?;
+    let per_pixel = anchors.len().checked_div(pixels).unwrap_or(0).max(1);
+    ensure_len("anchors", per_pixel * pixels, anchors.len())?;
     ensure(is_positive(max_step), "the largest step in depth must be above 0")?;
+    frames.project_depth(front)?;
+    let size = Size::new(source.width, source.height, 1);
+    let front = Image::new(front, size, Layout::Planar)?;
+    let depths = Image::new(target.values, size, Layout::Planar)?;
+    let node_of = |pixel: usize| anchors.at(pixel * per_pixel).copied();
+    let least = |corners: [u16; 4]| corners.into_iter().fold(u16::MAX, u16::min);
+
     counts.fill(0);
-    target.each(anchors, max_step, |node, found| {
-        let count = counts.get_mut(node as usize);
-        *count.ok_or_else(|| bad_anchor(node, nodes, found.point as usize))? += 1;
+    usable.fill(0);
+    let count_usable = |pixel: usize, position: Bilinear| {
+        let corners = position.corners(&depths, 0).zip(position.corners(&front, 0));
+        let Some((seen, ahead)) = corners else { return Ok(()) };
+        let step = seen.into_iter().fold(0, u16::max) - least(seen);
+        let behind = source.values.at(pixel)?.saturating_sub(least(ahead));
+        let smooth = least(seen) > 0 && f32::from(step) < max_step * target.units_per_metre;
+        if smooth && f32::from(behind) < max_step * source.units_per_metre {
+            let node = node_of(pixel)?;
+            *counts.get_mut(node as usize).ok_or_else(|| bad_anchor(node, nodes, pixel))? += 1;
+            *usable.at_mut(pixel)? = 1;
+        }
         Ok(())
-    })?;
+    };
+    frames.follow(|pixel| Ok(node_of(pixel)? != NONE), count_usable)?;
     let needed: u32 = counts.iter().map(|&count| count.min(per_node)).sum();
     if needed as usize > out.len() {
         return Err(Error::capacity("matches", needed, out.len()));
     }
+
+    // Each usable pixel earns its node a share of a match, as in Bresenham's line.
     credits.iter_mut().zip(&*counts).for_each(|(credit, count)| *credit = count / 2);
-    let mut matches = Padded::new("matches", out);
-    target.each(anchors, max_step, |node, found| {
-        let (count, credit) = (*counts.at(node as usize)?, credits.at_mut(node as usize)?);
-        *credit += count.min(per_node);
-        if *credit >= count {
-            *credit -= count;
-            matches.push(found)?;
+    let is_due = |pixel: usize| {
+        if *usable.at(pixel)? == 0 {
+            return Ok(false);
         }
-        Ok(())
+        let node = node_of(pixel)? as usize;
+        let (count, credit) = (*counts.at(node)?, credits.at_mut(node)?);
+        *credit += count.min(per_node);
+        let due = *credit >= count;
+        *credit -= if due { count } else { 0 };
+        Ok(due)
+    };
+    let mut matches = Padded::new("matches", out);
+    frames.follow(is_due, |pixel, position| {
+        let seen = position.corners(&depths, 0).ok_or(Error::internal("a match"))?;
+        let depth = position.blend(seen.map(f32::from)) / target.units_per_metre;
+        let (x, y) = (position.x as f32 + position.right, position.y as f32 + position.down);
+        matches.push(Match { point: pixel as u32, x, y, depth, confidence: 1.0 })
     })?;
     Ok(matches.into_slice())
 }

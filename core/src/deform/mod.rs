@@ -32,9 +32,9 @@ pub use graph::{
     ANCHORS, Capacity, Graph, GraphBuffers, GraphOptions, NEIGHBOURS, build_graph,
     build_graph_bytes,
 };
-pub use matches::{Match, Target, find_matches, find_matches_bytes};
+pub use matches::{Frames, Match, Target, find_matches, find_matches_bytes};
 pub use mesh::{Depth, Mark, Surface};
 pub use skin::{MAX_ANCHORS, NONE, Skin, softmax_weights};
 pub use solve::{Fit, Problem, SolveCapacity, SolveOptions, solve, solve_bytes};
-pub use track::{Frames, MATCHES_PER_NODE, Options, Summary, Tracking, track, track_bytes};
+pub use track::{MATCHES_PER_NODE, Options, Summary, Tracking, track, track_bytes};
 pub use warp::{Motion, warp, warp_bytes};

@@ -79,7 +79,7 @@ pub fn softmax_weights(
     Skin { points, anchors, weights, per_point }.check()?;
     ensure(sigma > 1e-9 && is_positive(sigma * sigma), "sigma must be above 0")?;
     cpu.split_rows(weights, per_point, anchors.len().saturating_mul(20), |first, weights| {
-        cpu.dispatch(
+        cpu.vectorize(
             #[inline(always)]
             || {
                 for row in 0..weights.len().checked_div(per_point).unwrap_or(0) {

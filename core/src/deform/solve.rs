@@ -50,7 +50,7 @@ pub struct SolveCapacity {
     pub per_point: usize,
 }
 
-/// The weights of the energy, and how hard to minimise it. The default is the accurate form.
+/// The weights of the energy, and how hard to minimise it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SolveOptions {
     /// Gauss-Newton steps.
@@ -64,13 +64,23 @@ pub struct SolveOptions {
     /// Added to the diagonal of the normal equations.
     pub damping: f32,
     /// A match fades when it misses by more than both this and four median misses. It halves
-    /// with each step, down to a sixteenth. 0 trusts every match.
+    /// with each step, down to an eighth. 0 trusts every match.
     pub outlier_distance: f32,
     /// Each step's linear solve ends when its residual has shrunk to this share.
     pub tolerance: f32,
 }
 
 impl SolveOptions {
+    /// The default. It trusts depth and shape more than NeuralTracking does, and fades outliers.
+    pub const ACCURATE: Self = Self {
+        iterations: 5,
+        flow_weight: 0.001,
+        depth_weight: 25.0,
+        stiffness: 16.0,
+        damping: 0.001,
+        outlier_distance: 0.1,
+        tolerance: 1e-3,
+    };
     /// NeuralTracking's energy, with its rotation Jacobian corrected.
     pub const NEURAL_TRACKING: Self = Self {
         iterations: 3,
@@ -96,15 +106,7 @@ impl SolveOptions {
 
 impl Default for SolveOptions {
     fn default() -> Self {
-        Self {
-            iterations: 5,
-            flow_weight: 0.001,
-            depth_weight: 25.0,
-            stiffness: 16.0,
-            damping: 0.001,
-            outlier_distance: 0.1,
-            tolerance: 1e-3,
-        }
+        Self::ACCURATE
     }
 }
 
@@ -207,20 +209,20 @@ pub fn solve(
         // A wide scale at first lets parts that move far be followed before outliers are judged.
         let mut scale = f32::INFINITY;
         if options.outlier_distance > 0.0 {
-            let least = options.outlier_distance / (1 << iteration.min(4)) as f32;
+            let least = options.outlier_distance / (1 << iteration.min(3)) as f32;
             scale = least.max(MEDIANS * energy.median_miss(scratch.samples)?);
         }
         system.clear(options.damping);
-        let (squares, outliers) = cpu.dispatch(
+        let (squares, outliers) = cpu.vectorize(
             #[inline(always)]
             || energy.add_matches(&mut system, scale),
         )?;
-        let edge_squares = cpu.dispatch(
+        let edge_squares = cpu.vectorize(
             #[inline(always)]
             || energy.add_edges(&mut system),
         )?;
         (fit.residual, fit.outliers) = (libm::sqrtf(squares + edge_squares), outliers);
-        fit.linear_iterations += cpu.dispatch(
+        fit.linear_iterations += cpu.vectorize(
             #[inline(always)]
             || system.solve(&mut vectors, options.tolerance, LINEAR_ITERATIONS),
         )?;

@@ -3,8 +3,8 @@
 use super::terms::PAIRS;
 use super::warp::scene_flow;
 use super::{
-    ANCHORS, Capacity, Fit, Graph, GraphBuffers, GraphOptions, Match, Motion, NEIGHBOURS, Problem,
-    SolveCapacity, SolveOptions, Surface, Target, build_graph, build_graph_bytes, find_matches,
+    ANCHORS, Capacity, Fit, Frames, Graph, GraphBuffers, GraphOptions, Match, Motion, NEIGHBOURS,
+    Problem, SolveCapacity, SolveOptions, build_graph, build_graph_bytes, find_matches,
     find_matches_bytes, solve, solve_bytes, warp_bytes,
 };
 use crate::error::{Error, Result};
@@ -17,15 +17,6 @@ pub const MATCHES_PER_NODE: usize = 64;
 
 /// A surface has about 6. A graph with more than this is given the room of more nodes.
 const PAIRS_PER_NODE: usize = 10;
-
-/// Two frames of one size from one camera.
-#[derive(Clone, Copy, Debug)]
-pub struct Frames<'a> {
-    /// What is tracked.
-    pub source: Surface<'a>,
-    /// Where it went.
-    pub target: Target<'a>,
-}
 
 /// The settings of [`track`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,7 +92,7 @@ layout! {
         edges: [[u32; 2]; nodes, NEIGHBOURS],
         scratch: [u8; larger(
             solve_bytes(solve_capacity(pixels, nodes)),
-            larger(find_matches_bytes(nodes), warp_bytes(nodes))
+            larger(find_matches_bytes(Capacity { pixels, nodes }), warp_bytes(nodes))
         )],
     }
 }
@@ -142,18 +133,19 @@ pub fn track<'a>(
     capacity: Capacity,
     memory: &'a mut [u8],
 ) -> Result<Tracking<'a>> {
-    let Frames { source, target } = frames;
+    let source = &frames.source;
     let (width, height) = (source.depth.width, source.depth.height);
     let Capacity { pixels, nodes } = capacity;
     let Memory { graph, rest } = Memory::carve(memory, pixels, nodes)?;
-    target.check(width, height)?;
+    frames.pixels()?;
     let buffers = GraphBuffers::carve(graph, pixels, nodes)?;
     let graph = build_graph(cpu, source, &options.graph, buffers, rest)?;
 
     let later = Later::carve(rest, pixels, nodes)?;
     let (skin, count, scratch) = (graph.skin(), graph.nodes.len(), later.scratch);
     let (max_step, per_node) = (options.graph.max_side, MATCHES_PER_NODE as u32);
-    let matches = find_matches(skin.anchors, count, target, max_step, per_node, later.matches, scratch)?;
+    let matches =
+        find_matches(frames, skin.anchors, count, max_step, per_node, later.matches, scratch)?;
     let mut edges = Padded::new("edges", later.edges);
     graph.edge_pairs().try_for_each(|edge| edges.push(edge))?;
     let (edges, intrinsics) = (&*edges, source.intrinsics);

@@ -128,12 +128,15 @@ impl WithSimd for Blend<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Result {
         let (Skin { anchors, weights, per_point, .. }, first) = (*self.skin, self.first);
-        let (anchors, weights) = (anchors.at(first * per_point..)?, weights.at(first * per_point..)?);
+        let (anchors, weights) =
+            (anchors.at(first * per_point..)?, weights.at(first * per_point..)?);
         // The usual count gets a loop of its own, which unrolls.
         if per_point == 4 {
             self.rows(simd, anchors.as_chunks::<4>().0.iter().zip(weights.as_chunks::<4>().0))
         } else {
-            self.rows(simd, anchors.chunks(per_point.max(1)).zip(weights.chunks(per_point.max(1))))
+            let lists =
+                |row| anchors.row(row, per_point).ok().zip(weights.row(row, per_point).ok());
+            self.rows(simd, (0..anchors.len()).map_while(lists))
         }
     }
 }

@@ -10,7 +10,7 @@ const EDGE: Color = [215, 125, 30];
 const UNMATCHED: Color = [255, 70, 110];
 const UNTRACKED: Color = [105, 105, 110];
 const UNSEEN: Color = [170, 120, 200];
-const WHITE: Color = [255; 3];
+const PATH: Color = [200, 20, 60];
 
 /// The depth error at the top of its scale, in millimetres.
 const WORST_ERROR: f32 = 20.0;
@@ -41,19 +41,19 @@ pub fn draw_tracking(frames: &Frames<'_>, tracking: &Tracking<'_>) -> Result<Arr
         Some(1000.0 * squares.sum::<f32>().sqrt()).filter(|distance| distance.is_finite())
     };
     let [median, high] = quantiles((0..scene_flow.len()).filter_map(distance), [0.5, 0.99]);
-    let top = round_up(high);
+    let top = round_up(1.4 * high);
     canvas.panel(2, &format!("Distance moved: median {median:.1} mm"), |x, y| {
         let color = distance(y * width + x).map_or(UNTRACKED, |distance| ramp(distance / top));
         shade(color, &source, camera, x, y)
     });
     let paths = starts.iter().zip(&ends).zip(matched).step_by(summary.nodes.div_ceil(PATHS).max(1));
     for ((&start, &end), _) in paths.filter(|&(_, &matched)| matched != 0) {
-        canvas.line(start, end, WHITE);
-        canvas.dot(end, 4, WHITE);
+        canvas.line(start, end, PATH);
+        canvas.dot(end, 4, PATH);
     }
     canvas.scale(top);
     canvas.key(UNTRACKED, "not tracked");
-    canvas.key(WHITE, "a node's path, to the dot");
+    canvas.key(PATH, "a node's path, to the dot");
 
     let error = |pixel: usize| {
         let point = add(graph.points[pixel], scene_flow[pixel]);
@@ -63,7 +63,7 @@ pub fn draw_tracking(frames: &Frames<'_>, tracking: &Tracking<'_>) -> Result<Arr
         Some(1000.0 * (point[2] - seen)).filter(|&behind| behind < 5.0 * WORST_ERROR).map(f32::abs)
     };
     let [median] = quantiles((0..scene_flow.len()).filter_map(error), [0.5]);
-    canvas.panel(3, &format!("Depth error after moving: median {median:.1} mm"), |x, y| {
+    canvas.panel(3, &format!("Depth error after moving: median {median:.2} mm"), |x, y| {
         let known = || error(y * width + x).map_or(UNSEEN, |error| ramp(error / WORST_ERROR));
         shade(distance(y * width + x).map_or(UNTRACKED, |_| known()), &source, camera, x, y)
     });

@@ -3,6 +3,7 @@
 mod formats;
 mod frames;
 mod operations;
+mod tracking;
 
 use graflow_tests::Cases;
 
@@ -13,5 +14,6 @@ fn flow() {
     cases.each("bad", frames::bad);
     cases.each("formats", formats::check);
     cases.each("ops", operations::check);
+    tracking::run(&mut cases);
     cases.finish();
 }
