@@ -3,7 +3,6 @@
 use super::{Flow, INVALID, Size};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result, ensure_len};
-use crate::memory::Access;
 use pulp::{Simd, WithSimd};
 
 /// Pixels in a run: a multiple of every vector width, and small enough for a device's stack.
@@ -89,8 +88,8 @@ pub(super) fn round(value: f32) -> i32 {
 /// The floor of a float below 2^22, and what is left over.
 #[inline(always)]
 pub(super) fn split(value: f32) -> (i32, f32) {
-    let nearest = round(value);
-    let floor = nearest.wrapping_sub(i32::from(nearest as f32 > value));
+    let above = (value + ROUNDER) - ROUNDER > value;
+    let floor = round(value).wrapping_sub(above.into());
     (floor, value - floor as f32)
 }
 
@@ -98,7 +97,12 @@ pub(super) fn split(value: f32) -> (i32, f32) {
 #[inline(always)]
 pub(super) fn spread_invalid(planes: &mut [f32], pixels: usize, limit: f32) {
     let Some((first, others)) = planes.split_at_mut_checked(pixels) else { return };
-    let keep = |value: &mut f32, by: f32| *value = if by.abs() <= limit { *value } else { INVALID };
+    // On the bits, because a conditional store is slow on some processors. Those of `INVALID` are
+    // above those of every finite value.
+    let keep = |value: &mut f32, by: f32| {
+        let beyond = (limit.to_bits() as i32).wrapping_sub(by.abs().to_bits() as i32) >> 31;
+        *value = f32::from_bits((value.to_bits() | beyond as u32).min(INVALID.to_bits()));
+    };
     first.iter_mut().for_each(|first| keep(first, *first));
     for plane in others.chunks(pixels.max(1)) {
         first.iter_mut().zip(plane).for_each(|(first, &other)| keep(first, other));
@@ -116,55 +120,84 @@ impl Flow<'_> {
         for channel in 0..self.size().channels {
             for (x, y, count) in self.size().blocks() {
                 let to = rest.split_off_mut(..count).ok_or(Error::internal("planes"))?;
-                store(to, &self.block(x, y, channel)?);
+                store(to, &self.block(x, y, channel));
             }
         }
         spread_invalid(out, self.size().pixels(), self.limit);
         Ok(())
     }
 
-    /// Up to [`BLOCK`] values of one channel from (`x`, `y`) rightwards, then NaN.
+    /// Up to [`BLOCK`] values of one channel from (`x`, `y`) rightwards, then NaN. They are
+    /// borrowed in place if they are consecutive, and otherwise copied to `spare`.
     #[inline(always)]
-    pub(super) fn block(&self, x: usize, y: usize, channel: usize) -> Result<Block> {
-        let count = self.size().width.saturating_sub(x);
-        let values = self.values.at(self.offset(x, y, channel)..)?;
-        let mut block = [f32::NAN; BLOCK];
-        let [step, ..] = self.strides();
-        match values.first_chunk::<BLOCK>() {
-            Some(run) if step == 1 && count >= BLOCK => {
-                block.iter_mut().zip(run).for_each(|(to, &from)| *to = self.decode(from));
-            }
-            _ => self.gather(values, step, count, &mut block),
+    pub(super) fn run<'b>(
+        &'b self,
+        x: usize,
+        y: usize,
+        channel: usize,
+        spare: &'b mut Spare,
+    ) -> Values<'b> {
+        let (count, [step, ..]) = (self.size().width.saturating_sub(x), self.strides());
+        let values = self.values.get(self.offset(x, y, channel)..).unwrap_or_default();
+        match values.first_chunk() {
+            Some(run) if step == 1 && count >= BLOCK && self.is_little_endian() => Values(run),
+            _ => Values(self.gather(values, step, count, spare)),
         }
-        Ok(block)
     }
 
     #[inline(never)]
-    fn gather(&self, values: &[[u8; 4]], step: usize, count: usize, block: &mut Block) {
-        let block = block.iter_mut().take(count);
+    fn gather<'b>(
+        &self,
+        values: &[[u8; 4]],
+        step: usize,
+        count: usize,
+        spare: &'b mut Spare,
+    ) -> &'b Block<[u8; 4]> {
+        let block = spare.insert([f32::NAN.to_le_bytes(); BLOCK]);
+        let (slots, convert) =
+            (block.iter_mut().take(count), |from| self.decode(from).to_le_bytes());
         match step {
-            1 => block.zip(values).for_each(|(to, &from)| *to = self.decode(from)),
-            _ => block.zip(values.chunks(step.max(1))).for_each(|(to, pixel)| {
-                *to = pixel.first().map_or(f32::NAN, |&from| self.decode(from));
+            1 => slots.zip(values).for_each(|(to, &from)| *to = convert(from)),
+            _ => slots.zip(values.chunks(step.max(1))).for_each(|(to, pixel)| {
+                *to = pixel.first().map_or(*to, |&from| convert(from));
             }),
         }
+        block
+    }
+
+    /// A copy of a [`run`](Self::run).
+    #[inline(always)]
+    pub(super) fn block(&self, x: usize, y: usize, channel: usize) -> Block {
+        let (mut spare, mut block) = (None, [0.0; BLOCK]);
+        let run = self.run(x, y, channel, &mut spare);
+        block.iter_mut().enumerate().for_each(|(i, to)| *to = run.at(i));
+        block
     }
 
     /// As [`block`](Self::block), with `mark` wherever the pixel is invalid in any channel.
     #[inline(always)]
-    pub(super) fn marked_block(
-        &self,
-        x: usize,
-        y: usize,
-        channel: usize,
-        mark: f32,
-    ) -> Result<Block> {
-        let mut block = self.block(x, y, channel)?;
+    pub(super) fn marked_block(&self, x: usize, y: usize, channel: usize, mark: f32) -> Block {
+        let (mut spare, mut block) = (None, self.block(x, y, channel));
         for other in 0..self.size().channels {
-            for (value, other) in block.iter_mut().zip(&self.block(x, y, other)?) {
-                *value = if other.abs() <= self.limit { *value } else { mark };
+            let other = self.run(x, y, other, &mut spare);
+            for (i, value) in block.iter_mut().enumerate() {
+                *value = if other.at(i).abs() <= self.limit { *value } else { mark };
             }
         }
-        Ok(block)
+        block
+    }
+}
+
+/// Room for a run that cannot be borrowed.
+pub(super) type Spare = Option<Block<[u8; 4]>>;
+
+/// One channel of a run, at any address.
+#[derive(Clone, Copy)]
+pub(super) struct Values<'a>(&'a Block<[u8; 4]>);
+
+impl Values<'_> {
+    #[inline(always)]
+    pub fn at(self, i: usize) -> f32 {
+        self.0.get(i).map_or(f32::NAN, |&bytes| f32::from_le_bytes(bytes))
     }
 }

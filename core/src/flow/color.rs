@@ -4,7 +4,7 @@ use super::block::{BLOCK, Block, each_run, split, square_roots};
 use super::{Flow, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure};
-use core::f32::consts::{FRAC_PI_2, PI};
+use core::f32::consts::{FRAC_1_PI, FRAC_PI_2, PI};
 
 const HUES: usize = 55;
 
@@ -37,7 +37,7 @@ pub fn color_wheel(
 ) -> Result<f32> {
     let size = flow.size();
     ensure(size.channels >= 2, "the colour wheel needs flow of at least two channels")?;
-    let max_length = max_length.map_or_else(|| longest(cpu, flow), Ok)?;
+    let max_length = max_length.unwrap_or_else(|| longest(cpu, flow));
     ensure(max_length >= 0.0, "the length for full saturation must not be negative")?;
     let scale = max_length + 1e-5;
     each_run(
@@ -46,7 +46,7 @@ pub fn color_wheel(
         rgb,
         #[inline(always)]
         |x, y, out| {
-            let (u, v) = (flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?);
+            let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
             paint(cpu, &u, &v, scale, out);
             Ok(())
         },
@@ -54,19 +54,19 @@ pub fn color_wheel(
     Ok(max_length)
 }
 
-fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> Result<f32> {
+fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> f32 {
     cpu.vectorize(
         #[inline(always)]
         || {
             let mut squares = [0.0; BLOCK];
             for (x, y, _) in flow.size().blocks() {
-                let (u, v) = (flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?);
+                let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
                 for i in 0..BLOCK {
                     let square = u[i] * u[i] + v[i] * v[i];
                     squares[i] = if square > squares[i] { square } else { squares[i] };
                 }
             }
-            Ok(libm::sqrtf(squares.into_iter().fold(0.0, f32::max)))
+            libm::sqrtf(squares.into_iter().fold(0.0, f32::max))
         },
     )
 }
@@ -76,7 +76,7 @@ fn paint(cpu: Cpu<'_>, u: &Block, v: &Block, scale: f32, out: &mut [u8]) {
     let (mut lengths, mut hues, mut shares) = ([0.0; BLOCK], [0; BLOCK], [0.0; BLOCK]);
     for i in 0..BLOCK {
         lengths[i] = u[i] * u[i] + v[i] * v[i];
-        let turn = (angle(-v[i], -u[i]) / PI + 1.0) * 0.5;
+        let turn = (angle(-v[i], -u[i]) * FRAC_1_PI + 1.0) * 0.5;
         (hues[i], shares[i]) = split(turn * (HUES - 1) as f32);
     }
     square_roots(cpu, &mut lengths);

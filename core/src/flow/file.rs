@@ -144,8 +144,8 @@ pub fn write_oflow(sink: &mut impl Write, flow: &Flow<'_>) -> Result {
     for channel in 0..size.channels {
         for (x, y, count) in size.blocks() {
             let block = match verbatim {
-                true => flow.block(x, y, channel)?,
-                false => flow.marked_block(x, y, channel, INVALID)?,
+                true => flow.block(x, y, channel),
+                false => flow.marked_block(x, y, channel, INVALID),
             };
             io::write_values(sink, "flow", block.at(..count)?)?;
         }
@@ -159,7 +159,7 @@ pub fn write_flo(sink: &mut impl Write, flow: &Flow<'_>) -> Result {
     ensure_len("channels of a .flo file", 2, size.channels)?;
     io::write_values(sink, "flow header", &[FLO_MAGIC, size.width as u32, size.height as u32])?;
     for (x, y, count) in size.blocks() {
-        let (u, v) = (flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?);
+        let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
         let mut pixels = [[FLO_UNKNOWN; 2]; BLOCK];
         for i in (0..BLOCK).filter(|&i| !u[i].is_nan()) {
             let fits = u[i].abs() <= FLO_LIMIT && v[i].abs() <= FLO_LIMIT;

@@ -8,10 +8,24 @@ use crate::memory::{Cursor, Element, LeSlice};
 use embedded_io::{Read, Write};
 
 /// The type of the ids that index the node list: `i16` as UNFaceFlow has it, or `i32`.
-pub trait NodeId: Element + TryFrom<i32> + TryFrom<i64> + Into<i32> {}
+pub trait NodeId: Element + TryFrom<i64> + Into<i32> {
+    /// The low bits of `id`.
+    fn wrap(id: i64) -> Self;
+}
 
-impl NodeId for i16 {}
-impl NodeId for i32 {}
+impl NodeId for i16 {
+    #[inline(always)]
+    fn wrap(id: i64) -> Self {
+        id as i16
+    }
+}
+
+impl NodeId for i32 {
+    #[inline(always)]
+    fn wrap(id: i64) -> Self {
+        id as i32
+    }
+}
 
 /// A `graph.bin` file, viewed in place.
 #[derive(Clone, Copy, Debug)]

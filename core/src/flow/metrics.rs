@@ -80,13 +80,21 @@ pub fn endpoint_error(
                 // Each lane holds four counts, a byte each, in the order of a score's fields.
                 let (mut sums, mut counts) = ([0.0; BLOCK], [0u32; BLOCK]);
                 for (x, y, _) in runs.by_ref().take(RUNS_PER_TALLY) {
+                    let mut spares = (None, None);
+                    // Ground truth is often sparse, and then most of both fields need not be read.
+                    let first = truth.run(x, y, 0, &mut spares.0);
+                    let least =
+                        (0..BLOCK).map(|i| first.at(i).abs().to_bits()).fold(u32::MAX, u32::min);
+                    if least > truth.limit.to_bits() {
+                        continue;
+                    }
                     let (mut errors, mut lengths) = ([0.0; BLOCK], [0.0; BLOCK]);
                     for channel in 0..size.channels {
-                        let ours = predicted.block(x, y, channel)?;
-                        let theirs = truth.block(x, y, channel)?;
+                        let ours = predicted.run(x, y, channel, &mut spares.0);
+                        let theirs = truth.run(x, y, channel, &mut spares.1);
                         for i in 0..BLOCK {
-                            let ours = valid_or_nan(ours[i], predicted.limit);
-                            let theirs = valid_or_nan(theirs[i], truth.limit);
+                            let ours = valid_or_nan(ours.at(i), predicted.limit);
+                            let theirs = valid_or_nan(theirs.at(i), truth.limit);
                             errors[i] += (ours - theirs) * (ours - theirs);
                             lengths[i] += theirs * theirs;
                         }

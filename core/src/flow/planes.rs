@@ -4,7 +4,7 @@ use super::NodeId;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Element, Shape, Tensor};
 
-/// Pixels handled at once, so that every plane reuses one list of masked positions.
+/// Pixels handled at once, so that every plane reuses one list of masked stretches.
 const SEGMENT: usize = 512;
 
 /// UNFaceFlow's two tables. Row k of each belongs to the k-th masked pixel in row-major order.
@@ -114,68 +114,80 @@ impl Table {
         out: &mut [I],
         [start, length]: [usize; 2],
     ) -> Result<usize> {
-        let mut buffer = [0; SEGMENT];
-        let positions = masked_positions(mask, &mut buffer);
+        let mut buffer = [[0; 2]; SEGMENT / 2];
+        let (runs, count) = (masked_runs(mask, &mut buffer), count_masked(mask));
+        let rows = rows.at(..count * self.row_bytes)?;
         for plane in 0..self.planes {
             let out = out.at_mut(plane * length + start..)?.at_mut(..mask.len())?;
             out.fill(I::zeroed());
-            let column = rows.get(plane * self.dtype.size()..).unwrap_or_default();
-            let done = match self.dtype {
-                DType::I32 => self.quickly::<i32, I>(column, positions, out),
-                DType::I64 => self.quickly::<i64, I>(column, positions, out),
-                _ => false,
-            };
-            if !done {
-                self.carefully(column, first_row, positions, out)?;
+            let mut row = 0;
+            for &[from, to] in runs {
+                let out = out.at_mut(usize::from(from)..usize::from(to))?;
+                let rows = rows.at(row * self.row_bytes..)?;
+                let done = match self.dtype {
+                    DType::I32 => self.quickly::<i32, I>(rows, plane, out),
+                    DType::I64 => self.quickly::<i64, I>(rows, plane, out),
+                    _ => false,
+                };
+                if !done {
+                    self.carefully(rows.at(plane * self.dtype.size()..)?, first_row + row, out)?;
+                }
+                row += out.len();
             }
         }
-        Ok(positions.len())
+        Ok(count)
     }
 
-    /// The types that numpy gives ids by default. Stops at anything unusual, without saying why.
+    /// The types that numpy gives ids by default. Says only whether every id fitted.
     #[inline(always)]
-    fn quickly<S: Element, I: NodeId + TryFrom<S>>(
+    fn quickly<S: Element + Into<i64>, I: NodeId>(
         &self,
-        column: &[u8],
-        positions: &[u16],
+        rows: &[u8],
+        column: usize,
         out: &mut [I],
     ) -> bool {
-        let (column, step) = (S::chunks(column), self.row_bytes / size_of::<S>());
-        positions.iter().enumerate().all(|(row, &position)| {
-            let id = column.get(row * step).and_then(|&bytes| I::try_from(S::from_le(bytes)).ok());
-            out.get_mut(usize::from(position)).zip(id).map(|(to, id)| *to = id).is_some()
-        })
+        let columns = self.row_bytes / size_of::<S>();
+        if column >= columns {
+            return false;
+        }
+        // Moved up by half the range, an id that fits has no bits above those of `I`.
+        let (bits, mut seen) = (8 * size_of::<I>(), 0);
+        for (to, row) in out.iter_mut().zip(S::chunks(rows).chunks_exact(columns)) {
+            let id: i64 = row.get(column).map_or(0, |&bytes| S::from_le(bytes).into());
+            *to = I::wrap(id);
+            seen |= id.wrapping_add(1 << (bits - 1));
+        }
+        size_of::<S>() <= size_of::<I>() || seen >> bits == 0
     }
 
-    fn carefully<I: NodeId>(
-        &self,
-        column: &[u8],
-        first_row: usize,
-        positions: &[u16],
-        out: &mut [I],
-    ) -> Result {
-        for (row, &position) in positions.iter().enumerate() {
+    fn carefully<I: NodeId>(&self, column: &[u8], first_row: usize, out: &mut [I]) -> Result {
+        for (row, to) in out.iter_mut().enumerate() {
             let place = Place::Row(first_row + row);
             let id = integer(self.dtype, column.at(row * self.row_bytes..)?);
             let id = id.ok_or(Error::invalid("an id is not a whole number").at(place))?;
-            let unfit = |_| Error::does_not_fit::<I>(self.what, id).at(place);
-            *out.at_mut(usize::from(position))? =
-                <I as TryFrom<i64>>::try_from(id).map_err(unfit)?;
+            *to = I::try_from(id).map_err(|_| Error::does_not_fit::<I>(self.what, id).at(place))?;
         }
         Ok(())
     }
 }
 
+/// The start and the end of each stretch of masked pixels.
 #[inline(never)]
-fn masked_positions<'a>(mask: &[u8], buffer: &'a mut [u16; SEGMENT]) -> &'a [u16] {
-    let mut count = 0;
-    if count_masked(mask) > 0 {
-        for (position, &pixel) in mask.iter().enumerate() {
-            buffer[count % SEGMENT] = position as u16;
-            count += usize::from(pixel != 0);
+fn masked_runs<'a>(mask: &[u8], buffer: &'a mut [[u16; 2]; SEGMENT / 2]) -> &'a [[u16; 2]] {
+    let (bounds, mut count, mut position) = (buffer.as_flattened_mut(), 0, 0);
+    while position <= mask.len() {
+        let (inside, rest) = (count % 2 == 1, mask.get(position..).unwrap_or_default());
+        // Most of a mask is long stretches of 0 or of 1.
+        if rest.first_chunk() == Some(&[u8::from(inside); 8]) {
+            position += 8;
+            continue;
         }
+        if rest.first().is_some_and(|&pixel| pixel != 0) != inside {
+            (bounds[count % SEGMENT], count) = (position as u16, count + 1);
+        }
+        position += 1;
     }
-    buffer.get(..count).unwrap_or_default()
+    buffer.get(..count / 2).unwrap_or_default()
 }
 
 /// The element at the front of `bytes`, if it is whole. One beyond `i64` saturates.

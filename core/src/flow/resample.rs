@@ -3,7 +3,7 @@
 //! A sample is valid only if every pixel that has weight in it is inside the field and valid.
 
 use super::block::{BLOCK, Block, each_run, spread_invalid, store};
-use super::sample::blend;
+use super::sample::lerp;
 use super::{Bilinear, Flow, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure, ensure_len};
@@ -22,18 +22,22 @@ use crate::memory::Access;
 /// ```
 pub fn compose(cpu: Cpu<'_>, first: &Flow<'_>, second: &Flow<'_>, out: &mut [f32]) -> Result {
     ensure_optical([first, second])?;
-    fill_field(
-        cpu,
-        first.size(),
-        out,
-        #[inline(always)]
-        |x, y, channel| {
-            let step = optical_block(first, x, y)?;
-            let mut sum = Taps::moved(second, x, y, &step).sample(second, channel);
-            sum.iter_mut().zip(step.at(channel)?).for_each(|(sum, step)| *sum += step);
-            Ok(sum)
-        },
-    )
+    let size = Size { channels: 1, ..first.size() };
+    fill_planes(cpu, first.size(), out, |channel, plane| {
+        each_run(
+            cpu,
+            size,
+            plane,
+            #[inline(always)]
+            |x, y, out| {
+                let step = optical_block(first, x, y);
+                let mut sum = Taps::moved(second, x, y, &step).sample(second, channel);
+                sum.iter_mut().zip(step.at(channel)?).for_each(|(sum, step)| *sum += step);
+                store(out, &sum);
+                Ok(())
+            },
+        )
+    })
 }
 
 /// Resamples `flow` to planar flow of `width` by `height`, with pixel centres placed as OpenCV's
@@ -50,26 +54,50 @@ pub fn resize(
     let (old, new) = (flow.size(), Size { width, height, ..flow.size() });
     new.check()?;
     ensure(old.pixels() > 0 || new.pixels() == 0, "the flow to resize is empty")?;
-    let axes =
-        [(old.width, width), (old.height, height)].map(|(old, new)| (old as f32, new as f32));
-    let source = |position: usize, (old, new): (f32, f32)| {
-        ((position as i32 as f32 + 0.5) * (old / new) - 0.5).max(0.0).min(old - 1.0)
+    ensure_addressable(flow)?;
+    fill_planes(cpu, new, out, |channel, plane| {
+        let source = flow.channel(channel)?;
+        let ratio = [width as f32 / old.width as f32, height as f32 / old.height as f32];
+        let scale = ratio.get(channel).copied().filter(|_| old.channels == 2).unwrap_or(1.0);
+        cpu.split_rows(plane, width, new.pixels().saturating_mul(4), |first, rows| {
+            cpu.vectorize(
+                #[inline(always)]
+                || resize_rows(&source, new, scale, first, rows),
+            )
+        })
+    })
+}
+
+/// Works down strips of columns, so that a strip's taps and each sampled row serve many new rows.
+#[inline(always)]
+fn resize_rows(flow: &Flow<'_>, new: Size, scale: f32, first: usize, rows: &mut [f32]) -> Result {
+    const BAND: usize = 32;
+    let old = flow.size();
+    let source = |position: usize, old: usize, new: usize| {
+        let centre = (position as i32 as f32 + 0.5) * (old as f32 / new as f32) - 0.5;
+        centre.max(0.0).min(old as f32 - 1.0)
     };
-    fill_field(
-        cpu,
-        new,
-        out,
-        #[inline(always)]
-        |x, y, channel| {
-            let row = source(y, axes[1]);
-            let taps = Taps::new(flow, |i| Bilinear::at(source(x + i, axes[0]), row));
-            let axis = axes.get(channel).filter(|_| old.channels == 2);
-            let scale = axis.map_or(1.0, |(old, new)| new / old);
-            let mut values = taps.sample(flow, channel);
-            values.iter_mut().for_each(|value| *value *= scale);
-            Ok(values)
-        },
-    )
+    for (band, rows) in rows.chunks_mut((BAND * new.width).max(1)).enumerate() {
+        for (x, _, count) in (Size { height: 1, ..new }).blocks() {
+            let taps = Taps::new(flow, |i| Bilinear::at(source(x + i, old.width, new.width), 0.0));
+            // Even rows are kept in one place and odd rows in the other.
+            let (mut kept, mut lines) = ([usize::MAX; 2], [[0.0; BLOCK]; 2]);
+            for (y, row) in rows.chunks_mut(new.width.max(1)).enumerate() {
+                let at = Bilinear::at(0.0, source(first + band * BAND + y, old.height, new.height));
+                let [upper, lower] = [at.y as usize, at.y as usize + usize::from(at.down > 0.0)];
+                for y in [upper, lower] {
+                    if core::mem::replace(&mut kept[y % 2], y) != y {
+                        lines[y % 2] = taps.line(flow, flow.offset(0, y, 0), &taps.upper);
+                    }
+                }
+                let pairs = lines[upper % 2].iter().zip(&lines[lower % 2]);
+                for (to, (&upper, &lower)) in row.at_mut(x..x + count)?.iter_mut().zip(pairs) {
+                    *to = lerp(upper, lower, at.down) * scale;
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// How far forward and backward flow may disagree: the squared length of their sum may reach
@@ -103,7 +131,7 @@ pub fn consistency(
         out,
         #[inline(always)]
         |x, y, out| {
-            let step = optical_block(forward, x, y)?;
+            let step = optical_block(forward, x, y);
             let (taps, [u, v]) = (Taps::moved(backward, x, y, &step), &step);
             let (back_u, back_v) = (taps.sample(backward, 0), taps.sample(backward, 1));
             let (square, mut agree) = (|u: f32, v: f32| u * u + v * v, [0; BLOCK]);
@@ -119,41 +147,44 @@ pub fn consistency(
 }
 
 fn ensure_optical(fields: [&Flow<'_>; 2]) -> Result {
+    ensure_addressable(fields[1])?;
     fields.iter().try_for_each(|flow| ensure_len("channels of the flow", 2, flow.size().channels))
+}
+
+fn ensure_addressable(flow: &Flow<'_>) -> Result {
+    ensure(flow.values.len() < OUTSIDE as usize, "flow to sample must have fewer than 2^31 values")
 }
 
 /// Both channels of a run. The first is NaN at an invalid pixel, which puts it outside any field.
 #[inline(always)]
-fn optical_block(flow: &Flow<'_>, x: usize, y: usize) -> Result<[Block; 2]> {
-    Ok([flow.marked_block(x, y, 0, f32::NAN)?, flow.block(x, y, 1)?])
+fn optical_block(flow: &Flow<'_>, x: usize, y: usize) -> [Block; 2] {
+    [flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1)]
 }
 
-/// Fills planes from `run(x, y, channel)`, then makes a pixel invalid in all if it is in any.
-#[inline(always)]
-fn fill_field(
+/// Calls `fill(channel, plane)`, then makes a pixel invalid in all planes if it is in any.
+fn fill_planes(
     cpu: Cpu<'_>,
     size: Size,
     out: &mut [f32],
-    run: impl Fn(usize, usize, usize) -> Result<Block> + Sync,
+    fill: impl Fn(usize, &mut [f32]) -> Result,
 ) -> Result {
     ensure_len("values of the output", size.values(), out.len())?;
-    for (channel, plane) in out.chunks_mut(size.pixels().max(1)).enumerate() {
-        each_run(
-            cpu,
-            Size { channels: 1, ..size },
-            plane,
-            #[inline(always)]
-            |x, y, out| run(x, y, channel).map(|values| store(out, &values)),
-        )?;
-    }
-    spread_invalid(out, size.pixels(), f32::MAX);
+    out.chunks_mut(size.pixels().max(1)).enumerate().try_for_each(|(c, plane)| fill(c, plane))?;
+    cpu.vectorize(
+        #[inline(always)]
+        || spread_invalid(out, size.pixels(), f32::MAX),
+    );
     Ok(())
 }
 
+/// An offset at which every read fails.
+const OUTSIDE: u32 = 1 << 31;
+
 /// Where the pixels of one run sample a field.
 struct Taps {
-    /// The offset of each upper left corner, or `usize::MAX` outside the field.
-    starts: Block<usize>,
+    /// The offsets of the upper and of the lower left corners.
+    upper: Block<u32>,
+    lower: Block<u32>,
     right: Block,
     down: Block,
 }
@@ -161,11 +192,16 @@ struct Taps {
 impl Taps {
     #[inline(always)]
     fn new(flow: &Flow<'_>, position: impl Fn(usize) -> Bilinear) -> Self {
-        let mut taps = Self { starts: [0; BLOCK], right: [0.0; BLOCK], down: [0.0; BLOCK] };
+        let (offsets, weights) = ([0; BLOCK], [0.0; BLOCK]);
+        let mut taps = Self { upper: offsets, lower: offsets, right: weights, down: weights };
+        let (size, [step, row_stride, _]) = (flow.size(), flow.strides().map(|n| n as u32));
         for i in 0..BLOCK {
             let at = position(i);
-            let start = flow.offset(at.x as u32 as usize, at.y as u32 as usize, 0);
-            taps.starts[i] = if at.is_inside(flow.size()) { start } else { usize::MAX };
+            let start = (at.y as u32)
+                .wrapping_mul(row_stride)
+                .wrapping_add((at.x as u32).wrapping_mul(step));
+            taps.upper[i] = if at.is_inside(size) { start } else { OUTSIDE };
+            taps.lower[i] = taps.upper[i].wrapping_add(if at.down > 0.0 { row_stride } else { 0 });
             (taps.right[i], taps.down[i]) = (at.right, at.down);
         }
         taps
@@ -176,31 +212,40 @@ impl Taps {
         Self::new(
             flow,
             #[inline(always)]
-            |i| Bilinear::moved((x + i) as i32, y as i32, u[i % BLOCK], v[i % BLOCK]),
+            |i| Bilinear::moved(x as i32 + i as i32, y as i32, u[i % BLOCK], v[i % BLOCK]),
         )
     }
 
     /// One channel, with NaN wherever that channel makes the sample invalid.
     #[inline(always)]
     fn sample(&self, flow: &Flow<'_>, channel: usize) -> Block {
-        let [step, row_stride, _] = flow.strides();
-        let values = flow.values.get(flow.offset(0, 0, channel)..).unwrap_or_default();
-        let (mut corners, mut samples) = ([[0.0; BLOCK]; 4], [0.0; BLOCK]);
-        for (i, &start) in self.starts.iter().enumerate() {
-            let right = if self.right[i] > 0.0 { step } else { 0 };
-            let down = if self.down[i] > 0.0 { row_stride } else { 0 };
-            let rest = values.get(start..).unwrap_or_default();
-            for (corner, offset) in
-                corners.iter_mut().zip([0, right, down, down.wrapping_add(right)])
-            {
-                corner[i] = rest.get(offset).map_or(f32::NAN, |&bytes| flow.decode(bytes));
+        let base = flow.offset(0, 0, channel);
+        let (mut upper, lower) =
+            (self.line(flow, base, &self.upper), self.line(flow, base, &self.lower));
+        for i in 0..BLOCK {
+            upper[i] = lerp(upper[i], lower[i], self.down[i]);
+        }
+        upper
+    }
+
+    /// Blends the values at `base + starts` with their right neighbours, where those have weight.
+    #[inline(always)]
+    fn line(&self, flow: &Flow<'_>, base: usize, starts: &Block<u32>) -> Block {
+        let (values, [step, ..]) = (flow.values.get(base..).unwrap_or_default(), flow.strides());
+        let (mut left, mut right) = ([f32::NAN; BLOCK], [f32::NAN; BLOCK]);
+        let further = values.get(step..).unwrap_or_default();
+        for (values, to) in [(values, &mut left), (further, &mut right)] {
+            for (to, &start) in to.iter_mut().zip(starts) {
+                if let Some(&bytes) = values.get(start as usize) {
+                    *to = flow.decode(bytes);
+                }
             }
         }
-        for (i, sample) in samples.iter_mut().enumerate() {
-            let corners = [corners[0][i], corners[1][i], corners[2][i], corners[3][i]];
-            let valid = corners.iter().fold(true, |all, value| all & (value.abs() <= flow.limit));
-            *sample = if valid { blend(corners, self.right[i], self.down[i]) } else { f32::NAN };
+        for i in 0..BLOCK {
+            let (from, to) = (left[i], if self.right[i] > 0.0 { right[i] } else { left[i] });
+            let valid = (from.abs() <= flow.limit) & (to.abs() <= flow.limit);
+            left[i] = if valid { lerp(from, to, self.right[i]) } else { f32::NAN };
         }
-        samples
+        left
     }
 }

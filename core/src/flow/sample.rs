@@ -4,6 +4,9 @@ use super::block::split;
 use super::{Image, MAX_SIDE, Size};
 use crate::memory::Element;
 
+/// A step this long leaves any image.
+pub(super) const FAR: f32 = 2.0 * MAX_SIDE as f32;
+
 /// A position between four pixels.
 ///
 /// ```
@@ -38,7 +41,6 @@ impl Bilinear {
     /// exact on the far side of an image as at its origin.
     #[inline(always)]
     pub fn moved(x: i32, y: i32, u: f32, v: f32) -> Self {
-        const FAR: f32 = 2.0 * MAX_SIDE as f32;
         // Written so that NaN becomes -FAR and each line is one vector instruction.
         let near = |value: f32| {
             let value = if value > -FAR { value } else { -FAR };
@@ -76,6 +78,10 @@ impl Bilinear {
 
 #[inline(always)]
 pub(super) fn blend([a, b, c, d]: [f32; 4], right: f32, down: f32) -> f32 {
-    let (upper, lower) = (a + (b - a) * right, c + (d - c) * right);
-    upper + (lower - upper) * down
+    lerp(lerp(a, b, right), lerp(c, d, right), down)
+}
+
+#[inline(always)]
+pub(super) fn lerp(from: f32, to: f32, share: f32) -> f32 {
+    from + (to - from) * share
 }

@@ -1,12 +1,11 @@
 //! Backward warping of an image by a flow field.
 
-use super::block::{BLOCK, Block, each_run, round, store};
-use super::sample::blend;
+use super::block::{BLOCK, Block, Values, each_run, round, split, store};
+use super::sample::{FAR, blend};
 use super::{Bilinear, Flow, Image, Layout, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure, ensure_len};
 use crate::memory::Element;
-use core::array::from_fn;
 
 /// What lies beyond an image's edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,22 +79,28 @@ fn warp_interleaved<T: Level>(
         out,
         #[inline(always)]
         |x, y, out| {
-            let (u, v) = (flow.block(x, y, 0)?, flow.block(x, y, 1)?);
-            let mut run = Run::new(image.values, image.strides()[1]);
-            let any_outer = run.locate(image, [x, y], [&u, &v], flow.limit);
+            let (mut spares, mut run) = ((None, None), Run::new(image.values, image.strides()[1]));
+            let step = [flow.run(x, y, 0, &mut spares.0), flow.run(x, y, 1, &mut spares.1)];
+            let any_outer = run.locate(image, [x, y], step, flow.limit);
             let sampled = has_kernels && T::sample_run(channels, &run, out);
             if any_outer || !sampled {
-                sample_each(image, flow, border, [x, y], sampled.then_some(&run.starts), out);
+                sample_each(
+                    image,
+                    (step, flow.limit),
+                    border,
+                    [x, y],
+                    sampled.then_some(&run.starts),
+                    out,
+                );
             }
             Ok(())
         },
     )
 }
 
-/// The start of a pixel whose flow is invalid. Reading there fails, which gives zeros.
-const NO_FLOW: u32 = u32::MAX;
-/// The start of a pixel that is sampled at or beyond the image's edge, which no kernel handles.
-const OUTER: u32 = u32::MAX - 1;
+/// The start of a pixel that has no flow, or is sampled at or beyond the image's edge. Reading
+/// there fails, so a kernel gives it zeros.
+const OUTER: u32 = u32::MAX;
 
 /// Where the pixels of one run sample an image.
 #[doc(hidden)]
@@ -120,30 +125,35 @@ impl<'a, T: Element> Run<'a, T> {
         Self { rows, starts: [0; BLOCK], right: [0.0; BLOCK], down: [0.0; BLOCK] }
     }
 
-    /// Returns whether any pixel is [`OUTER`].
+    /// Returns whether any pixel that has flow is [`OUTER`].
     #[inline(always)]
     fn locate(
         &mut self,
         image: &Image<'_, T>,
         [x, y]: [usize; 2],
-        [u, v]: [&Block; 2],
+        [u, v]: [Values<'_>; 2],
         limit: f32,
     ) -> bool {
         let [step, row_stride, _] = image.strides().map(|stride| stride as i32);
         let [right, bottom] = [image.size().width, image.size().height].map(|n| n as i32 - 1);
         let last = self.rows[0].len() as i32 - Self::REACH as i32;
-        let mut any_outer = 0;
+        // The bits of magnitudes are ordered as the magnitudes are, with NaN last.
+        let [near, valid] = [limit.min(FAR), limit].map(|bound| bound.to_bits() as i32);
+        let mut least_outer = u32::MAX;
         for i in 0..BLOCK {
-            let at = Bilinear::moved((x + i) as i32, y as i32, u[i], v[i]);
-            let start = at.y.wrapping_mul(row_stride).wrapping_add(at.x.wrapping_mul(step));
-            let inner = ((at.x | at.y) >= 0) & (at.x < right) & (at.y < bottom) & (start <= last);
-            let valid = (u[i].abs() <= limit) & (v[i].abs() <= limit);
-            let start = if inner { start as u32 } else { OUTER };
-            self.starts[i] = if valid { start } else { NO_FLOW };
-            (self.right[i], self.down[i]) = (at.right, at.down);
-            any_outer |= u32::from(self.starts[i] == OUTER);
+            let ((dx, across), (dy, down)) = (split(u.at(i)), split(v.at(i)));
+            let (left, top) =
+                (dx.wrapping_add(x as i32).wrapping_add(i as i32), dy.wrapping_add(y as i32));
+            let start = top.wrapping_mul(row_stride).wrapping_add(left.wrapping_mul(step));
+            let longest = u.at(i).abs().to_bits().max(v.at(i).abs().to_bits());
+            let inside = ((left | top) >= 0) & (left < right) & (top < bottom) & (start <= last);
+            let outer = if inside & (longest as i32 <= near) { 0 } else { OUTER };
+            self.starts[i] = start as u32 | outer;
+            self.right[i] = f32::from_bits(across.to_bits() & !outer);
+            self.down[i] = f32::from_bits(down.to_bits() & !outer);
+            least_outer = least_outer.min(longest | !outer);
         }
-        any_outer != 0
+        least_outer <= valid as u32
     }
 
     /// `N` values from the upper and from the lower left corner of pixel `i` onwards.
@@ -190,12 +200,32 @@ impl Level for f32 {
 /// One pixel at a time, with its channels in the lanes of a vector of four.
 #[inline(always)]
 fn floats<const C: usize>(run: &Run<'_, f32>, out: &mut [f32]) {
-    for (i, to) in out.as_chunks_mut::<C>().0.iter_mut().take(BLOCK).enumerate() {
-        let lanes: [f32; 4] = run.corners::<8>(i).map_or([0.0; 4], |[a, b]| {
-            let corners = |c: usize| [a[c], a[c + C], b[c], b[c + C]].map(f32::from_le_bytes);
-            from_fn(|c| blend(corners(c), run.right[i], run.down[i]))
-        });
-        *to = from_fn(|c| lanes[c]);
+    store_pixels::<f32, C>(
+        out,
+        #[inline(always)]
+        |i| {
+            let Some([a, b]) = run.corners::<8>(i) else { return [0.0; 4] };
+            let (right, down, mut lanes) = (run.right[i % BLOCK], run.down[i % BLOCK], [0.0; 4]);
+            for (c, lane) in lanes.iter_mut().enumerate() {
+                *lane =
+                    blend([a[c], a[c + C], b[c], b[c + C]].map(f32::from_le_bytes), right, down);
+            }
+            lanes
+        },
+    );
+}
+
+/// Stores the first `C` lanes of each pixel. Where there is room it stores all four in one
+/// instruction, and the next pixel overwrites the excess.
+#[inline(always)]
+fn store_pixels<T: Copy, const C: usize>(out: &mut [T], pixel: impl Fn(usize) -> [T; 4]) {
+    let (count, mut i) = ((out.len() / C).min(BLOCK), 0);
+    while let Some(to) = out.get_mut(i * C..).and_then(<[T]>::first_chunk_mut).filter(|_| i < count)
+    {
+        (*to, i) = (pixel(i), i + 1);
+    }
+    for (i, to) in out.as_chunks_mut::<C>().0.iter_mut().enumerate().skip(i) {
+        to.iter_mut().zip(pixel(i)).for_each(|(to, lane)| *to = lane);
     }
 }
 
@@ -217,33 +247,38 @@ impl Level for u8 {
     }
 }
 
-/// One word holds a corner and its right neighbour, and the pixels of the run fill the lanes.
+/// One word holds a corner's channels, and the pixels of the run fill the lanes.
 #[inline(always)]
 fn bytes<const C: usize>(run: &Run<'_, u8>, out: &mut [u8]) {
-    let (mut upper, mut lower) = ([0; BLOCK], [0; BLOCK]);
+    let [mut a, mut b, mut c, mut d] = [[0u32; BLOCK]; 4];
     for i in 0..BLOCK {
-        let word = |bytes: &[[u8; 1]; 8]| u64::from_le_bytes(bytemuck::must_cast(*bytes));
-        [upper[i], lower[i]] = run.corners(i).map_or([0; 2], |corners| corners.map(word));
+        if let Some([upper, lower]) = run.corners::<8>(i) {
+            let word = |row: &[[u8; 1]; 8], at: usize| {
+                row.as_flattened()
+                    .get(at..)
+                    .and_then(<[u8]>::first_chunk)
+                    .map_or(0, |&word| u32::from_le_bytes(word))
+            };
+            (a[i], b[i], c[i], d[i]) =
+                (word(upper, 0), word(upper, C), word(lower, 0), word(lower, C));
+        }
     }
     let mut pixels = [0u32; BLOCK];
     for i in 0..BLOCK {
-        let words =
-            [upper[i], upper[i] >> (8 * C), lower[i], lower[i] >> (8 * C)].map(|w| w as u32);
+        let words = [a[i], b[i], c[i], d[i]];
         for shift in (0..C).map(|channel| 8 * channel) {
             let corners = words.map(|word| (word >> shift & 255) as i32 as f32);
             pixels[i] |= u32::from(u8::nearest(blend(corners, run.right[i], run.down[i]))) << shift;
         }
     }
-    for (to, pixel) in out.as_chunks_mut::<C>().0.iter_mut().zip(&pixels) {
-        *to = from_fn(|channel| pixel.to_le_bytes()[channel]);
-    }
+    store_pixels::<u8, C>(out, |i| pixels[i % BLOCK].to_le_bytes());
 }
 
 /// The general case, for every pixel of a run or only those whose start is [`OUTER`].
 #[inline(never)]
 fn sample_each<T: Level>(
     image: &Image<'_, T>,
-    flow: &Flow<'_>,
+    ([u, v], limit): ([Values<'_>; 2], f32),
     border: Border,
     [x, y]: [usize; 2],
     starts: Option<&Block<u32>>,
@@ -258,18 +293,22 @@ fn sample_each<T: Level>(
         if starts.is_some_and(|starts| starts.get(i) != Some(&OUTER)) {
             continue;
         }
-        let Some([u, v]) = flow.pixel(x + i, y) else {
+        let (u, v) = (u.at(i), v.at(i));
+        if !(u.abs() <= limit && v.abs() <= limit) {
             pixel.fill(T::zeroed());
             continue;
-        };
+        }
         let at = Bilinear::moved((x + i) as i32, y as i32, u, v);
         let [left, right] = [at.x, at.x + 1].map(|x| place(x, width));
         let [upper, lower] = [at.y, at.y + 1].map(|y| place(y, height));
+        let start = |x, y| if x < width && y < height { image.offset(x, y, 0) } else { usize::MAX };
+        let starts =
+            [start(left, upper), start(right, upper), start(left, lower), start(right, lower)];
         for (channel, to) in pixel.iter_mut().enumerate() {
-            let get = |x, y| image.get(x, y, channel).map_or(0.0, Into::into);
-            let corners =
-                [get(left, upper), get(right, upper), get(left, lower), get(right, lower)];
-            *to = T::nearest(at.blend(corners));
+            let values = image.values.get(image.offset(0, 0, channel)..).unwrap_or_default();
+            let get =
+                |k: usize| values.get(starts[k]).map_or(0.0, |&bytes| image.decode(bytes).into());
+            *to = T::nearest(at.blend([get(0), get(1), get(2), get(3)]));
         }
     }
 }
