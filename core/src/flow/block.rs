@@ -5,8 +5,8 @@ use crate::cpu::Cpu;
 use crate::error::{Error, Result, ensure_len};
 use pulp::{Simd, WithSimd};
 
-/// Pixels in a run: a multiple of every vector width, and small enough for a device's stack.
-pub(super) const BLOCK: usize = 64;
+/// Pixels in a run: a multiple of every vector width. A device has no vectors, and little stack.
+pub(super) const BLOCK: usize = if cfg!(target_os = "none") { 16 } else { 64 };
 
 /// One value for each pixel of a run.
 pub(super) type Block<T = f32> = [T; BLOCK];

@@ -125,6 +125,8 @@ impl Table {
                 let out = out.at_mut(usize::from(from)..usize::from(to))?;
                 let rows = rows.at(row * self.row_bytes..)?;
                 let done = match self.dtype {
+                    // Unrolled, these loops would take kilobytes of a device's flash.
+                    _ if cfg!(target_os = "none") => false,
                     DType::I32 => self.quickly::<i32, I>(rows, plane, out),
                     DType::I64 => self.quickly::<i64, I>(rows, plane, out),
                     _ => false,
@@ -160,6 +162,7 @@ impl Table {
         size_of::<S>() <= size_of::<I>() || seen >> bits == 0
     }
 
+    #[inline(never)]
     fn carefully<I: NodeId>(&self, column: &[u8], first_row: usize, out: &mut [I]) -> Result {
         for (row, to) in out.iter_mut().enumerate() {
             let place = Place::Row(first_row + row);
