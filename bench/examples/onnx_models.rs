@@ -12,7 +12,8 @@ fn main() -> Result {
             continue;
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let (mut source, frame) = (Source::open(&path)?, numpy::read_npz(path.with_extension("npz"))?);
+        let (mut source, frame) =
+            (Source::open(&path)?, numpy::read_npz(path.with_extension("npz"))?);
         source.fit(&frame)?;
         let image = source.compile()?;
         let model = Model::new(&image)?;
@@ -22,7 +23,10 @@ fn main() -> Result {
         let (mut runner, cpu) = (Runner::new(model, 1)?, Cpu::detect());
         let outputs = runner.run(cpu, &inputs)?;
         let names = model.outputs().map(|port| port.name);
-        numpy::write_npz(path.with_extension("out.npz"), names.zip(outputs.iter().map(Array::view)))?;
+        numpy::write_npz(
+            path.with_extension("out.npz"),
+            names.zip(outputs.iter().map(Array::view)),
+        )?;
         let mut session = runner.session();
         time(&name, || session.run(cpu, &inputs).is_ok());
         println!("{}", serde_json::json!({ format!("{name} arena"): model.arena_bytes(1) }));

@@ -35,7 +35,7 @@ pub(super) struct Symbols {
 
 fn varies(what: &str) -> Error {
     refuse(format_args!(
-        "{what} must be known at import (bind the input, or fix the dim, that it comes from)"
+        "{what} must be known at import (--bind the input, or --fix the dim, that it comes from)"
     ))
 }
 

@@ -1,6 +1,8 @@
 //! The operators that can be imported, and the attributes that each may have.
 
-use super::lower::{elementwise, image, index, linear, moves, norm, reduce, shapes, window};
+use super::lower::{
+    einsum, elementwise, image, index, linear, moves, norm, reduce, shapes, window,
+};
 use super::node::Node;
 use super::proto::{self, kind};
 use super::term::{Lowering, Term};
@@ -96,6 +98,7 @@ const ROWS: &[Row] = &[
 
     float("Gemm", linear::gemm, "alpha beta transA transB"),
     float("MatMul", linear::matmul, ""),
+    float("Einsum", einsum::einsum, "equation").note("no `...`, and no letter twice in one operand"),
     float("Conv", window::conv, sliding!("group")).note(SAME),
     float("ConvTranspose", window::conv_transpose, sliding!("group output_padding output_shape")).note("`output_shape` needs fixed lengths"),
     float("MaxPool", window::pool, sliding!("ceil_mode storage_order")).note("no `Indices` output"),
@@ -113,6 +116,8 @@ const ROWS: &[Row] = &[
     float("BatchNormalization", norm::batch, "epsilon momentum spatial=1 training_mode=0"),
     many("LayerNormalization", true, norm::layer, "axis epsilon stash_type=1"),
     float("RMSNormalization", norm::root_mean_square, "axis epsilon stash_type=1"),
+    float("LpNormalization", norm::unit_length, "axis p=1|2"),
+    float("LRN", norm::local_response, "alpha beta bias size"),
     float("InstanceNormalization", norm::group, "epsilon"),
     float("GroupNormalization", norm::group, "epsilon num_groups stash_type=1"),
 

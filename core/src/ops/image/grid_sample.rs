@@ -101,21 +101,27 @@ impl Sampler {
     #[inline(always)]
     fn sample(&self, image: &[f32], position: &[f32], out: &mut [f32]) -> Result {
         let ([width, height, _], channels) = (self.sides, out.len());
-        if let (&[x, y], Filter::Linear) = (position, self.filter) {
-            let at = Bilinear::at(self.pixels(x, width), self.pixels(y, height));
-            let inside = |first: i32, side: usize| first >= 0 && (first as usize) + 1 < side;
-            if inside(at.x, width) && inside(at.y, height) {
-                let first = at.y as usize * width + at.x as usize;
-                let pixel = |offset: usize| image.row(first + offset, channels);
-                let upper = pixel(0)?.iter().zip(pixel(1)?);
-                let lower = pixel(width)?.iter().zip(pixel(width + 1)?);
-                for (out, ((&a, &b), (&c, &d))) in out.iter_mut().zip(upper.zip(lower)) {
-                    *out = at.blend([a, b, c, d]);
-                }
-                return Ok(());
-            }
+        let (&[x, y], Filter::Linear, [_, ..]) = (position, self.filter, image) else {
+            return self.sample_anywhere(image, position, out);
+        };
+        let place = |at: f32, side: usize| self.mirror(self.pixels(at, side), side);
+        let at = Bilinear::at(place(x, width), place(y, height));
+        // The nearest pixel inside, and a mask that keeps its bits unless zeros stand in for it.
+        let nearest = |pixel: i32, side: usize| {
+            let inside = pixel.min(side as i32 - 1).max(0);
+            let counts = (inside == pixel) | (self.padding != Padding::Zeros);
+            (inside as usize, u32::from(counts).wrapping_neg())
+        };
+        let corner = |dx: i32, dy: i32| {
+            let ((x, across), (y, down)) = (nearest(at.x + dx, width), nearest(at.y + dy, height));
+            let value = move |value: &f32| f32::from_bits(value.to_bits() & across & down);
+            image.row(y * width + x, channels).map(|pixel| pixel.iter().map(value))
+        };
+        let (upper, lower) = (corner(0, 0)?.zip(corner(1, 0)?), corner(0, 1)?.zip(corner(1, 1)?));
+        for (out, ((a, b), (c, d))) in out.iter_mut().zip(upper.zip(lower)) {
+            *out = at.blend([a, b, c, d]);
         }
-        self.sample_anywhere(image, position, out)
+        Ok(())
     }
 
     #[inline(never)]
@@ -173,6 +179,7 @@ impl Sampler {
     }
 
     /// Folds a position into the image, if the padding reflects.
+    #[inline(always)]
     fn mirror(&self, at: f32, side: usize) -> f32 {
         let margin = if self.align_corners { 0.0 } else { 0.5 };
         let span = side as u32 as f32 - 1.0 + 2.0 * margin;

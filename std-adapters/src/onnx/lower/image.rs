@@ -37,7 +37,7 @@ pub fn resize(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
             && exact.is_some_and(|exact| exact.fract() != 0.0)
         {
             return Err(refuse(format_args!(
-                "{coordinates} with a scale that gives no whole length, on which runtimes differ"
+                "{coordinates} with a scale that gives no whole length"
             )));
         }
         let old_rounding = if scale.is_some_and(|scale| scale < 1.0) { "ceil" } else { "floor" };

@@ -20,7 +20,7 @@ pub fn matmul(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     multiply(to, node.input(0)?, node.input(1)?)
 }
 
-fn multiply(to: &mut Lowering<'_, '_>, a: Term, b: Term) -> Result<Term> {
+pub(super) fn multiply(to: &mut Lowering<'_, '_>, a: Term, b: Term) -> Result<Term> {
     if let ([_, width], [inputs, outputs], true) = (&*a.shape, &*b.shape, to.is_constant(b))
         && width == inputs
     {

@@ -1,6 +1,7 @@
 //! The lowering of each family of operators.
 
 mod arithmetic;
+pub mod einsum;
 pub mod elementwise;
 pub mod image;
 pub mod index;
@@ -26,8 +27,9 @@ use graflow_core::program::{Attr, Operator, Value};
 
 /// The length of an axis that `what` needs to be a constant.
 fn fixed(axis: Axis, what: &str) -> Result<usize> {
-    axis.as_fixed()
-        .ok_or_else(|| refuse(format_args!("{what} on an axis that varies (fix its dim)")))
+    axis.as_fixed().ok_or_else(|| {
+        refuse(format_args!("{what} on an axis that varies (fix its dim with --fix DIM=N)"))
+    })
 }
 
 /// `shape` with `axes` in place of those in `range`.

@@ -61,7 +61,7 @@ pub fn slice(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
                 let length = to.program.difference(end, start)?;
                 to.narrow(x, axis, start.into(), length)?
             }
-            _ => return Err(refuse("these bounds that vary (fix their dims)")),
+            _ => return Err(refuse("these bounds that vary (fix their dims with --fix DIM=N)")),
         };
     }
     Ok(x)

@@ -80,6 +80,41 @@ pub fn group(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     to.transpose(y, &[0, x.rank() - 1].into_iter().chain(1..x.rank() - 1).collect::<Vec<_>>())
 }
 
+pub fn unit_length(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
+    let (x, is_euclidean) = (node.input(0)?, node.int("p", 2)? == 2);
+    let terms = if is_euclidean { to.pair("mul", x, x)? } else { to.map(&dense::Abs, x, &[])? };
+    let sum = to.reduce(&dense::ReduceSum, terms, &[node.axis(x, -1)?], true)?;
+    let length = if is_euclidean { to.map(&dense::Sqrt, sum, &[])? } else { sum };
+    // A vector of zeros stays one.
+    let (is_zero, one) = (to.compare_with("equal", length, 0.0)?, to.scalar(1f32)?);
+    let divisor = to.select(is_zero, one, length)?;
+    to.pair("div", x, divisor)
+}
+
+/// LRN, whose window over the channels is an average pooling.
+pub fn local_response(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
+    let (x, size) = (node.input(0)?, count(node.int("size", 0)?)? as i32);
+    ensure(size > 0, "size must be positive")?;
+    let (order, squares) = (channels_last(x)?, to.pair("mul", x, x)?);
+    let squares = to.arranged(squares, order)?;
+    let stored = to.program.ty(squares)?.shape;
+    let pixels = to.product(&stored[..x.rank() - 1])?;
+    let rows = dense::reshape(to.program, squares, &[pixels, x.shape[1], ONE])?;
+    let pads = [(size - 1) / 2, size / 2];
+    let window = [
+        ("kernel", size.into()),
+        ("pads", pads[..].into()),
+        ("mode", "average".into()),
+        ("count_include_pad", true.into()),
+    ];
+    let mean = to.program.emit(&graflow_core::ops::conv::Pool, &[rows], &window)?;
+    let mean = dense::reshape(to.program, mean, &stored)?;
+    let scaled = to.with_number("mul", to.term_in(mean, order)?, node.float("alpha", 1e-4)?)?;
+    let base = to.with_number("add", scaled, node.float("bias", 1.0)?)?;
+    let divisor = to.with_number("pow", base, node.float("beta", 0.75)?)?;
+    to.pair("div", x, divisor)
+}
+
 fn epsilon(node: &Node<'_>) -> Result<f32> {
     node.float("epsilon", 1e-5)
 }

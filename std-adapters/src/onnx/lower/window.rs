@@ -170,7 +170,7 @@ pub fn pool(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (slides, taps) = (padded_slides(node, x, &taps)?, ints(taps));
     let rounds_up = node.flag("ceil_mode", false)?;
     if rounds_up && node.text("auto_pad", "NOTSET")? == "VALID" {
-        return Err(refuse("ceil_mode with auto_pad=VALID, on which runtimes differ"));
+        return Err(refuse("ceil_mode with auto_pad=VALID"));
     }
     let attributes = [
         ("kernel", taps[..].into()),
