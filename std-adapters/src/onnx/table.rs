@@ -116,7 +116,6 @@ const ROWS: &[Row] = &[
     float("BatchNormalization", norm::batch, "epsilon momentum spatial=1 training_mode=0"),
     many("LayerNormalization", true, norm::layer, "axis epsilon stash_type=1"),
     float("RMSNormalization", norm::root_mean_square, "axis epsilon stash_type=1"),
-    float("LpNormalization", norm::unit_length, "axis p=1|2"),
     float("LRN", norm::local_response, "alpha beta bias size"),
     float("InstanceNormalization", norm::group, "epsilon"),
     float("GroupNormalization", norm::group, "epsilon num_groups stash_type=1"),

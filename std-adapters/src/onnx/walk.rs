@@ -25,7 +25,6 @@ pub(super) struct Walk<'g, 'p, 'a> {
     pub refusals: Refusals,
     opset: i64,
     folder: Option<&'g Path>,
-    /// A branch sees the names around it and may not reuse them, so one table serves every scope.
     names: HashMap<&'g str, Named<'g>>,
 }
 
@@ -63,6 +62,17 @@ impl<'g, 'p, 'a> Walk<'g, 'p, 'a> {
             }
         }
         graph.output.iter().map(|output| self.read(&output.name)).collect()
+    }
+
+    /// Lowers a graph that sees the names around it, and hides those that it reuses while it lasts.
+    fn branch(&mut self, graph: &'g proto::Graph) -> Result<Vec<Option<Term>>> {
+        let weights = graph.initializer.iter().map(|tensor| &tensor.name);
+        let own = weights.chain(graph.node.iter().flat_map(|node| &node.output));
+        let hidden: Vec<_> =
+            own.filter_map(|name| Some((&**name, *self.names.get(&**name)?))).collect();
+        let outputs = self.graph(graph)?;
+        self.names.extend(hidden);
+        Ok(outputs)
     }
 
     fn read(&mut self, name: &'g str) -> Result<Option<Term>> {
@@ -111,7 +121,7 @@ impl<'g, 'p, 'a> Walk<'g, 'p, 'a> {
             (Lower::Branch, _) => {
                 let branch = taken_branch(lowering, &node).within(&proto.op_type);
                 let branch = self.refusals.note(branch, place)?;
-                return branch.map(|branch| self.graph(branch)).transpose();
+                return branch.map(|branch| self.branch(branch)).transpose();
             }
         };
         let terms = self.refusals.note(terms.within(&proto.op_type), place)?;

@@ -95,3 +95,11 @@ fn a_long_chain_outgrows_the_first_program_and_still_compiles() {
     let graph = Graph::default().input("v0", FLOAT, "3").nodes(&chain).nodes("y Identity v5000");
     assert_eq!(run(&graph.compile().unwrap(), &[&noise(&[3])]).unwrap(), noise(&[3]));
 }
+
+#[test]
+fn a_branch_keeps_its_names_to_itself() {
+    let branch = Graph::default().nodes("w Identity 10.0\ny Add w outer");
+    let before = Graph::default().nodes("w Identity 1.0\nouter Identity 100.0\nyes Equal 1 1");
+    let graph = before.when("yes", "inner", branch).nodes("y Add inner w");
+    assert_eq!(floats(&run(&graph.compile().unwrap(), &[]).unwrap()), [111.0]);
+}

@@ -1,5 +1,6 @@
 //! ONNX import.
 
+mod einsum;
 mod files;
 mod layouts;
 mod messages;

@@ -88,10 +88,20 @@ impl Graph {
         self
     }
 
-    /// The model whose one output is `y`.
+    /// An If with only its `then` branch.
+    pub fn when(self, condition: &str, output: &str, then: Self) -> Self {
+        let branch = Message::default().bytes(1, "then_branch").int(20, 5).bytes(6, then.finish());
+        let node = Message::default().bytes(1, condition).bytes(2, output).bytes(4, "If");
+        Self(self.0.bytes(1, node.bytes(5, branch.0).0))
+    }
+
+    /// The graph whose one output is `y`.
+    fn finish(self) -> Vec<u8> {
+        self.0.bytes(12, Message::default().bytes(1, "y").0).0
+    }
+
     pub fn file(self, opset: i64) -> Vec<u8> {
-        let graph = self.0.bytes(12, Message::default().bytes(1, "y").0);
-        Message::default().bytes(7, graph.0).bytes(8, Message::default().int(2, opset).0).0
+        Message::default().bytes(7, self.finish()).bytes(8, Message::default().int(2, opset).0).0
     }
 
     /// Compiles it with room for 50 in every dim.

@@ -9,7 +9,7 @@ use prost::Message;
 use std::path::Path;
 
 /// Fewer than this means that something that used to be imported is now refused.
-const PASSES: usize = 948;
+const PASSES: usize = 950;
 
 #[derive(Message)]
 struct Model {

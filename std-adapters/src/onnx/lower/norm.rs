@@ -80,17 +80,6 @@ pub fn group(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     to.transpose(y, &[0, x.rank() - 1].into_iter().chain(1..x.rank() - 1).collect::<Vec<_>>())
 }
 
-pub fn unit_length(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
-    let (x, is_euclidean) = (node.input(0)?, node.int("p", 2)? == 2);
-    let terms = if is_euclidean { to.pair("mul", x, x)? } else { to.map(&dense::Abs, x, &[])? };
-    let sum = to.reduce(&dense::ReduceSum, terms, &[node.axis(x, -1)?], true)?;
-    let length = if is_euclidean { to.map(&dense::Sqrt, sum, &[])? } else { sum };
-    // A vector of zeros stays one.
-    let (is_zero, one) = (to.compare_with("equal", length, 0.0)?, to.scalar(1f32)?);
-    let divisor = to.select(is_zero, one, length)?;
-    to.pair("div", x, divisor)
-}
-
 /// LRN, whose window over the channels is an average pooling.
 pub fn local_response(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let (x, size) = (node.input(0)?, count(node.int("size", 0)?)? as i32);
