@@ -45,7 +45,7 @@ def listed_models(folder: Path) -> list[Work]:
         works.append(Work(name, path, frame, target, is_dense, in_aidge))
         if not is_dense:
             x = random.standard_normal((20_000, frame["x"].shape[1]), np.float32)
-            large = {"x": x, "edge_index": random.integers(0, len(x), (2, 200_000))}
+            large: Frame = {"x": x, "edge_index": random.integers(0, len(x), (2, 200_000))}
             works.append(Work(f"{name}, 200k edges", path, large, target))
     return works
 

@@ -186,7 +186,9 @@ impl Sampler {
         if self.padding != Padding::Reflection || span == 0.0 {
             return at;
         }
-        let turn = libm::fmodf((at + margin).abs(), 2.0 * span);
-        turn.min(2.0 * span - turn) - margin
+        // Not `%`, whose library routine has a panic path.
+        let (distance, period) = ((at + margin).abs(), 2.0 * span);
+        let turn = distance - libm::floorf(distance / period) * period;
+        turn.min(period - turn) - margin
     }
 }
