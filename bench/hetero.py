@@ -1,6 +1,7 @@
 """Graph files, subgraphs, SpMM and whole GNNs beside DGL, PyG, torch, scipy and onnxruntime.
 
-GRAFLOW_SIZES chooses among small, cora, full (Cora's size with no zeros in its features) and large.
+GRAFLOW_SIZES chooses among small, cora, full (Cora's size with no zeros) and large.
+GAT is left out on the large graph, where DGL needs four seconds for a run.
 """
 
 import io
@@ -78,7 +79,9 @@ def structure(size: str, folder: Path, count: int, ends: torch.Tensor) -> None:
     ours, small = graflow("hetero", folder), size != "large"
 
     load = partial(dgl.load_graphs, str(folder / "graph.bin"))
-    row("load a file", ours["load"], contest({"DGL": load}), 3, small)
+    peers = contest({"DGL": load})
+    row("load a file", ours["load"], peers, 3, small)
+    row("load its bytes, into given memory", ours["open"], peers, 3, small)
     ones, unindexed = np.ones(len(src), np.float32), dgl.graph((src, dst), num_nodes=count)._graph
     coo = scipy.sparse.coo_matrix((ones, (src.numpy(), dst.numpy())), shape=(count, count))
     assert np.array_equal(np.load(folder / "csr.npy"), graph.adj_tensors("csr")[1])
@@ -97,7 +100,10 @@ def structure(size: str, folder: Path, count: int, ends: torch.Tensor) -> None:
         found, expected = np.load(folder / f"{name}.npy").reshape(2, -1), torch.stack(cut().edges())
         first = int(name == "sample")  # Its sources are random.
         assert np.array_equal(found[first:], expected[first:]), name
-        row(label, ours[name], contest({"DGL": cut}), 3, small)
+        peers = contest({"DGL": cut})
+        row(label, ours[name], peers, 3, small)
+        if not small and f"{name} given" in ours:
+            row(f"{label}, into given memory", ours[f"{name} given"], peers, 3)
 
     starts, neighbours, _ = graph.adj_tensors("csc")
     matrix = scipy.sparse.csr_matrix((ones, neighbours, starts), shape=(count, count))
@@ -170,7 +176,7 @@ def models(size: str, folder: Path, x: torch.Tensor, ends: torch.Tensor) -> None
     """Each model on a graph that is fixed, and on an edge list that is new in every run."""
     np.savez(folder / "inputs.npz", x=x.numpy(), src=ends[0].numpy(), dst=ends[1].numpy())
     target = 2 if size == "large" else 4
-    for kind in ["gcn"] if size == "full" else ["gcn", "sage", "gat"]:
+    for kind in ["gcn", "sage", "gat"][: {"full": 1, "large": 2}.get(size, 3)]:
 
         def fresh(kind: str = kind) -> Any:
             graph = dgl.graph(tuple(ends), num_nodes=len(x))

@@ -1,7 +1,7 @@
 //! graflow's side of `bench/hetero.py`.
 
-use graflow::core::hetero::{Direction, Fanout, Nodes};
-use graflow::core::{kernels::segment::Reduction, model::Model};
+use graflow::core::hetero::{Derived, Direction, Fanout, Nodes, Size, Workspace, dgl::File};
+use graflow::core::{index::Groups, kernels::segment::Reduction, model::Model};
 use graflow::hetero::{HeteroGraph, Subgraph, read_graph};
 use graflow::model::{Runner, Source, arrange_inputs};
 use graflow::{Array, Buffer, Cpu, Result, numpy};
@@ -30,6 +30,11 @@ fn structure() -> Result {
     let (nodes, edges) = (ids("nodes.npy")?, ids("edges.npy")?);
     let (seed, seeds) = ([nodes[0][..1].to_vec()], [nodes[0].iter().copied().take(1024).collect()]);
     time("load", || read_graph(&path, None).unwrap());
+    let bytes = graflow::file::read(&path)?;
+    let mut memory = Buffer::zeroed(File::new(&bytes)?.graph(0)?.load_bytes())?;
+    time("open", || {
+        File::new(&bytes).and_then(|file| file.graph(0)?.load(&mut memory).map(drop)).unwrap()
+    });
     let (plain, mut memory) =
         (graph.view(), Buffer::zeroed(graph.view().index_bytes(Direction::Out))?);
     time("csr", || plain.indexed(Direction::Out, &mut memory).map(drop).unwrap());
@@ -45,6 +50,23 @@ fn structure() -> Result {
     cut("flatten", &typed, &HeteroGraph::to_homogeneous)?;
     cut("khop", &graph, &|graph| graph.khop_in_subgraph(&seed, 2))?;
     cut("sample", &graph, &|graph| graph.sample_neighbours(&seeds, Fanout::Distinct(10), 0))?;
+
+    let (view, room) = (graph.view(), Size { types: 2, relations: 4, ..graph.view().size() });
+    let mut memory = Buffer::zeroed(Workspace::bytes(room))?;
+    let mut given =
+        |name: &str, work: &dyn Fn(Workspace<'_>) -> graflow::core::Result<Derived<'_>>| {
+            time(&format!("{name} given"), || {
+                Workspace::new(&mut memory, room).and_then(work).map(drop).unwrap()
+            });
+        };
+    let (starts, items) = (&[0, nodes[0].len() as u32], &nodes[0][..]);
+    given("node_subgraph", &|space| {
+        view.node_subgraph(Groups { starts, items }, Nodes::Relabel, space)
+    });
+    given("flatten", &|space| typed.view().to_homogeneous(space));
+    given("khop", &|space| {
+        view.khop_in_subgraph(Groups { starts: &[0, 1], items: &items[..1] }, 2, space)
+    });
 
     let incoming = graph.indexed(Direction::In)?.adjacency(0, Direction::In)?;
     for width in [16, 64, 256] {

@@ -62,6 +62,34 @@ impl<'a, 'k> Numbering<'a, 'k> {
         .unwrap_or(ABSENT)
     }
 
+    /// Appends to the `len` entries of `kept` the positions, counted from `first`, of the `ids` whose
+    /// keys have a number. Returns the new length, which goes on past the end of `kept`.
+    #[inline]
+    pub fn keep(
+        &self,
+        ids: &[u32],
+        base: u32,
+        first: u32,
+        kept: &mut [u32],
+        mut len: usize,
+    ) -> usize {
+        // Every position is written and only some are kept, since no branch predicts which.
+        let mut offer = |at: usize, number: u32| {
+            if let Some(slot) = kept.get_mut(len) {
+                *slot = first.wrapping_add(at as u32);
+            }
+            len += usize::from(number != ABSENT);
+        };
+        let keys = ids.iter().map(|id| id.wrapping_add(base)).enumerate();
+        match &self.lookup {
+            Lookup::Dense(numbers) => {
+                keys.for_each(|(at, key)| offer(at, *numbers.get(key as usize).unwrap_or(&ABSENT)))
+            }
+            Lookup::Hashed(_) => keys.for_each(|(at, key)| offer(at, self.find(key))),
+        }
+        len
+    }
+
     /// The number of `key`, which is the next one if the key is new.
     #[inline(always)]
     pub fn add(&mut self, key: u32) -> Result<u32> {

@@ -4,10 +4,11 @@
 
 use super::derived::{Draft, Origin};
 use super::graph::{check_ids, front, span};
-use super::numbering::{ABSENT, Numbering};
-use super::{Derived, Direction, Graph, Maps, Storage, Workspace};
+use super::numbering::Numbering;
+use super::{Adjacency, Derived, Direction, Graph, Maps, Storage, Workspace};
 use crate::error::{Place, Result, ensure, ensure_len};
 use crate::index::Groups;
+use crate::kernels::segment::prefetch;
 use crate::memory::{Access, Padded, copy};
 
 /// What happens to the nodes of a subgraph.
@@ -168,32 +169,38 @@ impl Graph<'_> {
     fn induce(&self, nodes: &Numbering<'_, '_>, labels: Nodes, draft: &mut Draft<'_>) -> Result {
         let mut len = 0;
         for (at, [src_type, dst_type]) in self.metagraph().enumerate() {
-            let outgoing = self.adjacency(at, Direction::Out)?;
+            let Adjacency { starts, neighbours, edge_ids } = self.adjacency(at, Direction::Out)?;
             let src_base = self.nodes(src_type)?.start as u32;
             let dst_base = self.nodes(dst_type)?.start as u32;
             let Storage { node_starts, src, dst, .. } = &mut draft.storage;
-            let first = *node_starts.at(dst_type)?;
-            for (&key, new) in
-                nodes.keys().at(span("type", node_starts, src_type)?)?.iter().zip(0..)
-            {
-                let (node, start) = (key.wrapping_sub(src_base), len);
-                for (other, id) in outgoing.edges(node)? {
-                    // Every edge is written and only some are kept, since no branch predicts which.
-                    // Past the end of the room the count goes on, for the error to report.
-                    let number = nodes.find(dst_base.wrapping_add(other));
-                    if let (Some(dst), Some(edge)) = (dst.get_mut(len), draft.edge_ids.get_mut(len))
-                    {
-                        *dst = if labels == Nodes::Relabel {
-                            number.wrapping_sub(first)
-                        } else {
-                            other
-                        };
-                        *edge = id;
-                    }
-                    len += usize::from(number != ABSENT);
-                }
+            let (keys, begun) = (nodes.keys().at(span("type", node_starts, src_type)?)?, len);
+            let node =
+                |at: usize| keys.get(at).map_or(0, |key| key.wrapping_sub(src_base) as usize);
+            for new in 0..keys.len() {
+                // The rows lie all over the index, and each would otherwise wait for the last.
+                prefetch(starts, node(new + 16));
+                let soon = starts.get(node(new + 8)).map_or(0, |&start| start as usize);
+                [soon, soon.wrapping_add(16)].into_iter().for_each(|at| prefetch(neighbours, at));
+                let (row, start) = (span("node", starts, node(new))?, len);
+                len = nodes.keep(
+                    neighbours.at(row.clone())?,
+                    dst_base,
+                    row.start as u32,
+                    draft.edge_ids,
+                    len,
+                );
                 let src = src.get_mut(start..len).unwrap_or_default();
-                src.fill(if labels == Nodes::Relabel { new } else { node });
+                src.fill(if labels == Nodes::Relabel { new } else { node(new) } as u32);
+            }
+            // Past the end of the room only the count goes on, for the error to report.
+            let first = *node_starts.at(dst_type)?;
+            let kept = draft.edge_ids.get_mut(begun..len).unwrap_or_default();
+            for (dst, edge) in dst.get_mut(begun..).unwrap_or_default().iter_mut().zip(kept) {
+                *dst = *neighbours.at(*edge as usize)?;
+                *edge = *edge_ids.at(*edge as usize)?;
+                if labels == Nodes::Relabel {
+                    *dst = nodes.find(dst_base.wrapping_add(*dst)).wrapping_sub(first);
+                }
             }
             draft.close(at, len)?;
         }

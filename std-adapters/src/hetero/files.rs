@@ -66,7 +66,9 @@ pub fn read_graph(path: impl AsRef<Path>, index: Option<usize>) -> Result<Hetero
     let path = path.as_ref();
     let graph = match GraphFormat::of(path).ok().filter(|_| !is_graph_file(path)) {
         Some(GraphFormat::Arrays) => arrays::from_arrays(&numpy::read_npz(path)?),
-        Some(GraphFormat::Table(separator)) => table::parse(&file::read_text(path)?, separator),
+        Some(GraphFormat::Table(separator)) => {
+            table::parse_table(&file::read_text(path)?, separator)
+        }
         _ => {
             let mut file = GraphFile::open(path)?;
             if index.is_some() || file.count() == 1 {

@@ -133,11 +133,21 @@ impl HeteroGraph {
     pub fn from_stored(stored: &StoredGraph<'_>) -> Result<Self> {
         let mut columns = OwnedColumns::new(stored.counts())?;
         let graph = stored.load_into(columns.storage())?;
-        let mut size = Counter::default();
-        stored.attributes().write_copy(&graph, &mut size)?;
-        let mut attributes = Vec::with_capacity(size.bytes);
-        stored.attributes().write_copy(&graph, &mut attributes)?;
+        let attributes = encode(&graph, stored.attributes())?;
         Ok(Self::from_parts(columns, attributes, stored.id_type()))
+    }
+
+    /// Copies a graph and its attributes.
+    pub fn from_view(
+        graph: &Graph<'_>,
+        attributes: Attributes<'_>,
+        id_type: DType,
+    ) -> Result<Self> {
+        attributes.check(graph)?;
+        let Columns { node_starts, src_types, dst_types, edge_starts, src, dst } = graph.columns();
+        let columns =
+            [node_starts, src_types, dst_types, edge_starts, src, dst].map(<[u32]>::to_vec);
+        Ok(Self::from_parts(OwnedColumns(columns), encode(graph, attributes)?, id_type))
     }
 
     pub(super) fn from_parts(columns: OwnedColumns, attributes: Vec<u8>, id_type: DType) -> Self {
@@ -246,6 +256,14 @@ impl HeteroGraph {
             _ => position("relation", name, triples.iter().map(|triple| triple.join("/"))),
         }
     }
+}
+
+fn encode(graph: &Graph<'_>, attributes: Attributes<'_>) -> Result<Vec<u8>> {
+    let mut size = Counter::default();
+    attributes.write_copy(graph, &mut size)?;
+    let mut bytes = Vec::with_capacity(size.bytes);
+    attributes.write_copy(graph, &mut bytes)?;
+    Ok(bytes)
 }
 
 fn position(

@@ -157,16 +157,9 @@ impl HeteroGraph {
 
     /// See [`Graph::reverse`]. DGL drops the features of the edges unless asked to keep them.
     pub fn reverse(&self, keep_edge_features: bool) -> Result<Self> {
-        let (graph, mut attributes, mut bytes) =
-            (self.view().reverse(), self.attributes(), Vec::new());
-        if !keep_edge_features {
-            attributes = attributes.without_edge_features();
-        }
-        attributes.write_copy(&graph, &mut bytes)?;
-        let Columns { node_starts, src_types, dst_types, edge_starts, src, dst } = graph.columns();
-        let columns =
-            [node_starts, src_types, dst_types, edge_starts, src, dst].map(<[u32]>::to_vec);
-        Ok(Self::from_parts(OwnedColumns(columns), bytes, self.id_type))
+        let all = self.attributes();
+        let kept = if keep_edge_features { all } else { all.without_edge_features() };
+        Self::from_view(&self.view().reverse(), kept, self.id_type)
     }
 
     /// See [`Graph::batch`].

@@ -67,8 +67,9 @@ fn reader(text: &[u8], separator: u8) -> csv::Reader<&[u8]> {
         .from_reader(text)
 }
 
-/// Types and relations are numbered in the order of their names, as `dgl.heterograph` does.
-pub fn parse(text: &str, separator: u8) -> Result<HeteroGraph> {
+/// Reads an edge list. Types and relations are numbered in the order of their names, as
+/// `dgl.heterograph` does.
+pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
     let (mut rows, mut row) = (reader(text.as_bytes(), separator), csv::StringRecord::new());
     let (mut places, mut extras, mut width) = ([None; 5], Vec::<(usize, String)>::new(), None);
     let (mut numbers, mut relations) = (BTreeMap::<[String; 3], usize>::new(), Vec::new());

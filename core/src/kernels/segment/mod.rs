@@ -1,9 +1,13 @@
 //! Gathering rows, and reducing groups of rows.
 
+mod compress;
 mod gather;
+mod hints;
 mod reduce;
 mod softmax;
 
+pub(crate) use compress::{compress, mask_count};
 pub use gather::gather_rows;
+pub(crate) use hints::{prefetch, vectorised};
 pub use reduce::{Reduction, Weights, reduce_groups};
 pub use softmax::softmax_groups;

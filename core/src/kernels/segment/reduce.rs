@@ -1,10 +1,12 @@
 //! A sparse matrix times a dense one: each output row reduces a group of input rows.
 
+use super::prefetch;
 use crate::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len, narrow};
 use crate::index::Groups;
-use crate::memory::Access;
-use pulp::{Simd, WithSimd};
+use crate::kernels::elementwise::SPECIALISE;
+use crate::memory::{Access, copy};
+use pulp::{Scalar, Simd, WithSimd};
 
 /// How the rows of a group become one. An empty group always gives 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,98 +93,133 @@ impl WithSimd for Share<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Result {
         let run = (self.job.width as usize).checked_div(self.job.heads).unwrap_or(0);
-        // Without vectors, wider tiles would only spill and fill the flash.
+        if const { !S::IS_SCALAR } && run >= S::F32_LANES {
+            return match run.div_ceil(S::F32_LANES) {
+                5.. => self.tiled::<S, S, 4>(simd, simd, run),
+                3.. => self.tiled::<S, S, 2>(simd, simd, run),
+                _ => self.tiled::<S, S, 1>(simd, simd, run),
+            };
+        }
         match run {
-            33.. if !S::IS_SCALAR => self.tiled::<S, 32>(simd, run),
-            17.. if !S::IS_SCALAR => self.tiled::<S, 16>(simd, run),
-            9.. if !S::IS_SCALAR => self.tiled::<S, 8>(simd, run),
-            4.. => self.tiled::<S, 4>(simd, run),
-            _ => self.tiled::<S, 1>(simd, run),
+            4.. => self.tiled::<S, Scalar, 4>(simd, Scalar, run),
+            _ => self.tiled::<S, Scalar, 1>(simd, Scalar, run),
         }
     }
 }
 
+/// Rows are asked for this many items before they are read.
+const AHEAD: usize = 24;
+/// Fewer values than this stay in the caches by themselves.
+const CACHED: usize = 1 << 20;
+
 impl Share<'_> {
     /// Each loop gets a function of its own, so that its few values stay in registers.
     #[inline(always)]
-    fn tiled<S: Simd, const N: usize>(self, simd: S, run: usize) -> Result {
+    fn tiled<S: Simd, V: Simd, const N: usize>(self, level: S, simd: V, run: usize) -> Result {
         match (self.job.how, self.job.weights) {
-            (Reduction::Max | Reduction::Min, _) => simd.vectorize(
+            (Reduction::Max | Reduction::Min, _) => level.vectorize(
                 #[inline(always)]
-                || self.rows::<N, true, true>(run),
+                || self.rows::<V, N, true, true>(simd, run),
             ),
-            (_, Some(_)) => simd.vectorize(
+            (_, None) if SPECIALISE => level.vectorize(
                 #[inline(always)]
-                || self.rows::<N, true, false>(run),
+                || self.rows::<V, N, false, false>(simd, run),
             ),
-            (_, None) => simd.vectorize(
+            _ => level.vectorize(
                 #[inline(always)]
-                || self.rows::<N, false, false>(run),
+                || self.rows::<V, N, true, false>(simd, run),
             ),
         }
     }
 
-    /// A tile is the first and the last `N` of up to `2 * N` columns. The two halves may overlap,
-    /// and so may the last two tiles of a run, which serves every width with no masks.
+    /// A tile is the first and the last `N` vectors of up to twice as many columns. The halves may
+    /// overlap, and so may the last two tiles of a run, which serves every width with no masks.
     #[inline(always)]
-    fn rows<const N: usize, const SCALED: bool, const EXTREME: bool>(self, run: usize) -> Result {
+    fn rows<S: Simd, const N: usize, const SCALED: bool, const EXTREME: bool>(
+        self,
+        simd: S,
+        run: usize,
+    ) -> Result {
         let Job { how, groups, x, width, weights, heads } = *self.job;
-        let span = run.min(2 * N);
-        if span < N || width == 0 {
+        let (half, width) = (N * S::F32_LANES, width as usize);
+        let span = run.min(2 * half);
+        if span < half || width == 0 {
             return Err(Error::internal("tile"));
         }
         // The least value is the negated greatest of the negated values.
         let sign = if how == Reduction::Min { -1.0 } else { 1.0 };
-        for (group, out) in (self.first..).zip(self.out.chunks_exact_mut(width as usize)) {
-            let items = groups.get(group)?;
-            let start = *groups.starts.at(group)? as usize;
+        let ahead = groups
+            .items
+            .get(if x.len() > CACHED { AHEAD } else { usize::MAX }..)
+            .unwrap_or_default();
+        let bounds = groups.starts.at(self.first..)?.array_windows();
+        for (&[start, end], out) in bounds.zip(self.out.chunks_exact_mut(width)) {
+            let items = groups.items.get(start as usize..end as usize);
+            let items = items
+                .ok_or(Error::invalid("group offsets must ascend and stay within the items"))?;
             let empty = if EXTREME && !items.is_empty() { f32::NEG_INFINITY } else { 0.0 };
             let (mut head, mut done) = (0, 0);
             while head < heads {
                 let column = head * run + done.min(run - span);
                 let columns = x.get(column..).unwrap_or_default();
-                let mut tile = [[empty; N]; 2];
-                for (at, &item) in (start..).zip(items) {
-                    let Some(halves) = halves::<N>(columns, item, width, span) else {
-                        return Err(Error::out_of_range("row", item, x.len() / width as usize));
+                let mut tile = [[simd.splat_f32s(empty); N]; 2];
+                for (at, &item) in (start as usize..).zip(items) {
+                    let first =
+                        usize::try_from(u64::from(item) * width as u64).unwrap_or(usize::MAX);
+                    let Some(values) = columns.get(first..first.wrapping_add(span)) else {
+                        return Err(Error::out_of_range("row", item, x.len() / width));
                     };
+                    if let Some(&later) = ahead.get(at).filter(|_| SPECIALISE) {
+                        let later = (later as usize).wrapping_mul(width);
+                        (0..(2 * half).div_ceil(16))
+                            .for_each(|line| prefetch(columns, later.wrapping_add(16 * line)));
+                    }
                     let factor = match weights {
                         Some(weights) if SCALED => weights.get(at, head)?,
                         _ => 1.0,
                     };
-                    for (totals, values) in tile.iter_mut().zip(halves) {
-                        for (total, &value) in totals.iter_mut().zip(values) {
+                    let factor = simd.splat_f32s(if EXTREME { factor * sign } else { factor });
+                    for (totals, offset) in tile.iter_mut().zip([0, span - half]) {
+                        let values = values.at(offset..)?.at(..half)?;
+                        for (at, total) in totals.iter_mut().enumerate() {
+                            let lanes = values.row(at, S::F32_LANES)?;
+                            let value =
+                                bytemuck::pod_read_unaligned(bytemuck::must_cast_slice(lanes));
+                            let value = if SCALED { simd.mul_f32s(value, factor) } else { value };
                             *total = if EXTREME {
-                                let value = value * (factor * sign);
-                                if (value > *total) | value.is_nan() { value } else { *total }
+                                let greater = simd.select_f32s(
+                                    simd.greater_than_f32s(value, *total),
+                                    value,
+                                    *total,
+                                );
+                                simd.select_f32s(simd.equal_f32s(value, value), greater, value)
                             } else {
-                                *total + value * factor
+                                simd.add_f32s(*total, value)
                             };
                         }
                     }
                 }
-                if EXTREME && !items.is_empty() {
-                    tile.as_flattened_mut().iter_mut().for_each(|total| *total *= sign);
-                } else if how == Reduction::Mean {
-                    let count = items.len().max(1) as u32 as f32;
-                    tile.as_flattened_mut().iter_mut().for_each(|total| *total /= count);
+                if (how == Reduction::Mean || how == Reduction::Min) && !items.is_empty() {
+                    let divisor =
+                        simd.splat_f32s(if EXTREME { sign } else { items.len() as u32 as f32 });
+                    for total in tile.as_flattened_mut() {
+                        *total = simd.div_f32s(*total, divisor);
+                    }
                 }
                 let out = out.at_mut(column..)?.at_mut(..span)?;
-                *out.first_chunk_mut().ok_or(Error::internal("tile"))? = tile[0];
-                *out.last_chunk_mut().ok_or(Error::internal("tile"))? = tile[1];
+                copy(
+                    bytemuck::must_cast_slice_mut(out.at_mut(..half)?),
+                    bytemuck::bytes_of(&tile[0]),
+                )?;
+                copy(
+                    bytemuck::must_cast_slice_mut(out.at_mut(span - half..)?),
+                    bytemuck::bytes_of(&tile[1]),
+                )?;
                 (head, done) = if done + span < run { (head, done + span) } else { (head + 1, 0) };
             }
         }
         Ok(())
     }
-}
-
-#[inline(always)]
-fn halves<const N: usize>(x: &[f32], row: u32, width: u32, span: usize) -> Option<[&[f32; N]; 2]> {
-    let start = usize::try_from(u64::from(row) * u64::from(width)).ok()?;
-    let last = x.len().checked_sub(span)?;
-    let columns = x.get(start..).filter(|_| start <= last)?.get(..span)?;
-    Some([columns.first_chunk()?, columns.last_chunk()?])
 }
 
 const NO_WEIGHT: Error = Error::invalid("an item has no weight");

@@ -1,5 +1,6 @@
 //! Softmax within groups of rows.
 
+use super::vectorised;
 use crate::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::kernels::elementwise::{SPECIALISE, exp_all, math};
@@ -45,7 +46,8 @@ impl Columns<'_> {
         apply: impl Fn(f32, f32) -> f32,
     ) -> Result {
         let wide = if SPECIALISE { self.width / 8 * 8 } else { 0 };
-        cpu.dispatch(
+        vectorised(
+            cpu,
             #[inline(always)]
             || {
                 for column in (0..wide / 8).map(|tile| tile * 8) {

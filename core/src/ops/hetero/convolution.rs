@@ -154,6 +154,7 @@ impl Operator for PygSageConv {
             (Layer::new(program, call)?, call.attributes().choice(0, AGGREGATORS)?);
         let weight = layer.needed("lin_l.weight")?;
         let others = if matches!(how, "mean" | "sum") {
+            layer.share_pass(["lin_l.weight", "lin_r.weight"])?;
             layer.convolve(weight, Layout::OutIn, &|layer, x| layer.aggregate(x, how, None))?
         } else {
             let extreme = layer.aggregate(layer.x, how, None)?;

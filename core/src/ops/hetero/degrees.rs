@@ -4,6 +4,7 @@ use super::layer::{DST, SRC, data, maybe};
 use crate::error::{Result, ensure, ensure_len};
 use crate::hetero::count_up;
 use crate::kernels::elementwise::SPECIALISE;
+use crate::kernels::segment::vectorised;
 use crate::memory::{Access, DType, copy};
 use crate::model::Step;
 use crate::ops::dense::{Fusion, sum_to};
@@ -141,7 +142,8 @@ fn degree_scale(step: &mut Step<'_>) -> Result {
     let y = step.output::<f32>(0)?;
     step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
     let (root, extra) = (attributes.flag(0)?, attributes.count(1)? as u32);
-    step.cpu().dispatch(
+    vectorised(
+        step.cpu(),
         #[inline(always)]
         || {
             for (at, (row, degree)) in y.chunks_exact_mut(width.max(1)).zip(degrees).enumerate() {

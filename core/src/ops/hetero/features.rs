@@ -5,7 +5,9 @@ use crate::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::index::Groups;
 use crate::kernels::multiply::{self, Multiply, Values};
-use crate::kernels::segment::{Reduction, Weights, reduce_groups};
+use crate::kernels::segment::{
+    Reduction, Weights, compress, mask_count, reduce_groups, vectorised,
+};
 use crate::memory::{Access, DType, Padded};
 use crate::ops::dense::Transpose;
 use crate::ops::segment::Gather;
@@ -52,7 +54,7 @@ crate::layout! {
         starts: [u32; BATCHES[0] + 1],
         columns: [u32; BATCHES[0], inputs / SPARSE],
         values: [f32; BATCHES[0], inputs / SPARSE],
-        masks: [[u32; 2]; inputs / 32 + 2],
+        masks: [[u32; 2]; mask_count(inputs)],
         sources: [u32; BATCHES[1]],
         destinations: [u32; BATCHES[1]],
     }
@@ -163,7 +165,8 @@ impl Projection<'_> {
                     .map_or(Ok((first + at) as u32), |rows| rows.at(first + at).copied())?;
                 let (columns, values) =
                     (columns.at_mut(len..len + most)?, values.at_mut(len..len + most)?);
-                let found = self.cpu.dispatch(
+                let found = vectorised(
+                    self.cpu,
                     #[inline(always)]
                     || match self.x {
                         Values::U8(x) => {
@@ -225,44 +228,4 @@ impl Projection<'_> {
 fn divide(values: &mut [f32], sum: Option<f32>) {
     let sum = sum.unwrap_or_else(|| divisor(values));
     values.iter_mut().for_each(|value| *value /= sum);
-}
-
-/// Lists the values of `row` that are not zero and returns their number, if there is room.
-///
-/// Where they are cannot be predicted, so neither pass branches on it: the first keeps a bit mask
-/// for each run of 32 that has any, and the second takes one bit in each turn.
-#[inline(always)]
-fn compress<T>(
-    row: &[T],
-    masks: &mut [[u32; 2]],
-    columns: &mut [u32],
-    values: &mut [f32],
-) -> Option<usize>
-where
-    T: Copy + Default + PartialEq + Into<f32>,
-{
-    let bits =
-        |run: &[T; 32]| (0..32).fold(0, |mask, at| mask | u32::from(run[at] != T::default()) << at);
-    let (runs, rest) = row.as_chunks::<32>();
-    let (mut kept, mut count) = (0, 0);
-    let mut keep = |start: usize, mask: u32| {
-        *masks.get_mut(kept)? = [start as u32, mask];
-        (kept, count) = (kept + usize::from(mask != 0), count + mask.count_ones() as usize);
-        (count <= columns.len()).then_some(())
-    };
-    for (at, run) in runs.iter().enumerate() {
-        keep(at * 32, bits(run))?;
-    }
-    if !rest.is_empty() {
-        keep(runs.len() * 32, bits(row.last_chunk()?) >> (32 - rest.len()))?;
-    }
-    let mut at = 0;
-    for (column, value) in columns.iter_mut().zip(values).take(count) {
-        let [start, mask] = masks.get_mut(at)?;
-        *column = *start + mask.trailing_zeros();
-        *value = (*row.get(*column as usize)?).into();
-        *mask &= mask.wrapping_sub(1);
-        at += usize::from(*mask == 0);
-    }
-    Some(count)
 }

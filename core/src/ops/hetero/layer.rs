@@ -5,7 +5,7 @@ use crate::error::{Error, Place, Result, ensure};
 use crate::hetero::Direction;
 use crate::memory::{Access, DType};
 use crate::model::Axis;
-use crate::ops::dense::{Add, Cast, Linear};
+use crate::ops::dense::{Add, Cast, Concat, Linear, Narrow};
 use crate::ops::segment::{Aggregate, Count, Ids, Relation};
 use crate::program::{Call, Outputs, Port, Program, Value};
 
@@ -43,13 +43,23 @@ pub struct Layer<'p, 'a> {
     pub ends: [Value; 2],
     /// The numbers of sources and of destinations.
     pub nodes: [Axis; 2],
+    /// Weights, and their products with `x` from [`share_pass`](Self::share_pass).
+    products: [[Value; 2]; 2],
 }
 
 impl<'p, 'a> Layer<'p, 'a> {
     /// For a call whose ports begin with [`X`], [`SRC`] and [`DST`].
     pub fn new(program: &'p mut Program<'a>, call: &'p Call<'a>) -> Result<Self> {
         let (x, ends) = (call.input(0)?, [call.input(1)?, *call.inputs().at(2)?]);
-        let mut layer = Self { program, call, x, x_dst: x, ends, nodes: [Axis::default(); 2] };
+        let mut layer = Self {
+            program,
+            call,
+            x,
+            x_dst: x,
+            ends,
+            nodes: [Axis::default(); 2],
+            products: [[Value::NONE; 2]; 2],
+        };
         layer.x_dst = layer.optional("x_dst").unwrap_or(x);
         let rows =
             |x| layer.program.ty(x)?.shape.fixed("axes of the features").map(|[rows, _]| rows);
@@ -148,7 +158,33 @@ impl<'p, 'a> Layer<'p, 'a> {
         self.program.emit(&Cast, &[x], &[("to", "f32".into())])
     }
 
+    /// Lets the `[outputs, inputs]` weights at two ports share one pass over wide features.
+    pub fn share_pass(&mut self, ports: [&str; 2]) -> Result {
+        let weights = ports.map(|port| self.optional(port).unwrap_or(Value::NONE));
+        let shapes = weights.map(|weight| self.program.constant_tensor(weight).map(|w| *w.shape()));
+        let alike = shapes[0] == shapes[1] && self.x == self.x_dst;
+        let Some(Ok([outputs, _])) = shapes[0].filter(|_| alike).map(|shape| shape.fixed("axes"))
+        else {
+            return Ok(());
+        };
+        let both = self.program.emit(&Concat, &weights, &[])?;
+        let Some(y) = ProjectFeatures::emit(self.program, self.x, both, true)? else {
+            return Ok(());
+        };
+        for ((product, weight), start) in
+            self.products.iter_mut().zip(weights).zip([0, outputs as i32])
+        {
+            let part =
+                [("axis", 1.into()), ("start", start.into()), ("length", (outputs as i32).into())];
+            *product = [weight, self.program.emit(&Narrow, &[y], &part)?];
+        }
+        Ok(())
+    }
+
     pub fn linear(&mut self, x: Value, weight: Value, layout: Layout) -> Result<Value> {
+        if let Some([_, y]) = self.products.iter().find(|known| x == self.x && known[0] == weight) {
+            return Ok(*y);
+        }
         if let Some(y) = ProjectFeatures::emit(self.program, x, weight, layout == Layout::OutIn)? {
             return Ok(y);
         }
