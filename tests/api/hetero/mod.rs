@@ -3,7 +3,9 @@
 use graflow::core::hetero::dgl::File;
 use graflow::core::hetero::{Direction, Fanout, Graph, Nodes, Owner, Size, Workspace};
 use graflow::core::index::Groups;
+use graflow::core::{memory::DType, model::Model};
 use graflow::hetero::{EdgeList, HeteroGraph, Subgraph, read_graph};
+use graflow::model::Source;
 use graflow::{Array, ErrorKind, file};
 use graflow_tests::{data, floats, seeded};
 use proptest::{collection::vec, prelude::*};
@@ -135,4 +137,16 @@ fn a_damaged_file_is_an_error_with_an_offset_or_else_a_sound_graph() {
     let mut tiny = file::read(data("hetero/files/tiny.bin")).unwrap();
     tiny[4642] = 200;
     assert!(load(&tiny).unwrap_err().to_string().starts_with("byte 4642: source node: 200 is out"));
+}
+
+#[test]
+fn a_neighbourhood_too_shallow_for_its_layers_is_refused() {
+    let text = file::read_text(data("../../examples/gnn/dgl_gcn_nodes.json")).unwrap();
+    let weight =
+        |name: &str, shape: [usize; 2]| (name.into(), Array::zeroed(DType::F32, &shape).unwrap());
+    let weights = vec![weight("conv1.weight", [1433, 16]), weight("conv2.weight", [16, 7])];
+    let compile = |text: &str| Source::describe(text, weights.clone())?.compile();
+    assert!(Model::new(&compile(&text).unwrap()).unwrap().arena_bytes(1) <= 128 * 1024);
+    let error = compile(&text.replace("\"hops\": 2", "\"hops\": 1")).unwrap_err().to_string();
+    assert!(error.contains("conv2") && error.contains("a hop for each layer"), "{error}");
 }

@@ -120,12 +120,13 @@ impl Operator for DglSageConv {
             let greatest = layer.aggregate(x, "max", factors)?;
             layer.linear(greatest, weight, Layout::OutIn)?
         } else {
+            layer.share_pass(["fc_neigh.weight", "fc_self.weight"])?;
             layer
                 .convolve(weight, Layout::OutIn, &|layer, x| layer.aggregate(x, "mean", factors))?
         };
         let own = layer.linear(layer.x_dst, layer.needed("fc_self.weight")?, Layout::OutIn)?;
         let own = layer.biased(own, &["fc_self.bias", "fc_neigh.bias", "bias"])?;
-        done(layer.add(own, others))
+        done(layer.add(others, own))
     }
 }
 
@@ -165,7 +166,7 @@ impl Operator for PygSageConv {
         };
         let own = layer.linear(layer.x_dst, root, Layout::OutIn)?;
         let own = layer.biased(own, &["lin_l.bias"])?;
-        done(layer.add(own, others))
+        done(layer.add(others, own))
     }
 }
 

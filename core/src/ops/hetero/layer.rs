@@ -1,12 +1,12 @@
 //! What the layers share: their ports, their graph and their linear maps.
 
-use super::{DegreeScale, Neighbourhood, ProjectFeatures, SelfLoops};
+use super::{DegreeScale, Neighbourhood, ProjectFeatures, SelfLoops, TypedMessages};
 use crate::error::{Error, Place, Result, ensure};
 use crate::hetero::Direction;
 use crate::memory::{Access, DType};
 use crate::model::Axis;
 use crate::ops::dense::{Add, Cast, Concat, Linear, Narrow};
-use crate::ops::segment::{Aggregate, Count, Ids, Relation};
+use crate::ops::segment::{Aggregate, Count, Gather, Ids, Relation};
 use crate::program::{Call, Outputs, Port, Program, Value};
 
 /// The features of the sources.
@@ -31,6 +31,16 @@ pub enum Layout {
     /// torch's `[outputs, inputs]`.
     OutIn,
     InOut,
+}
+
+/// What a layer needs of a [`Neighbourhood`] and the self-loops added to it since.
+struct Near {
+    hops: usize,
+    /// The out-degrees and the in-degrees in the whole graph.
+    degrees: [Value; 2],
+    /// The self-loops among those, if they were dropped.
+    loops: Value,
+    added: i32,
 }
 
 /// A layer being expanded.
@@ -65,7 +75,39 @@ impl<'p, 'a> Layer<'p, 'a> {
             |x| layer.program.ty(x)?.shape.fixed("axes of the features").map(|[rows, _]| rows);
         layer.nodes = [rows(x).map_err(|error| error.at(Place::Input(0)))?, rows(layer.x_dst)?];
         layer.ends = Ids::emit_ends(layer.program, ends[0], ends[1], layer.nodes)?;
-        Ok(layer)
+        layer.check_hops().map(|()| layer)
+    }
+
+    /// The [`Neighbourhood`] that the edges come from, if they do.
+    #[inline(never)]
+    fn neighbourhood(&self) -> Result<Option<Near>> {
+        let (mut src, mut added, mut replaced) = (self.ends[0], 0, false);
+        while let Some((call, outputs)) = self.program.producer(src) {
+            if call.is(&Neighbourhood) {
+                let [.., incoming, outgoing, loops] = outputs.take::<8>()?;
+                let (hops, loops) =
+                    (call.attributes().count(0)?, if replaced { loops } else { Value::NONE });
+                return Ok(Some(Near { hops, degrees: [outgoing, incoming], loops, added }));
+            } else if !call.is(&SelfLoops) {
+                break;
+            }
+            added += i32::from(!replaced);
+            (src, replaced) = (call.input(0)?, replaced || call.get("replace")? == true.into());
+        }
+        Ok(None)
+    }
+
+    /// Fails if this layer would read nodes that its neighbourhood left unfinished. The layers
+    /// before it are counted along first inputs, where each puts its messages.
+    #[inline(never)]
+    fn check_hops(&self) -> Result {
+        let Some(Near { hops, .. }) = self.neighbourhood()? else { return Ok(()) };
+        let (mut x, mut layers) = (self.x, 1);
+        while let Some((call, _)) = self.program.producer(x).filter(|(call, _)| !call.is(&Gather)) {
+            layers += usize::from(call.is(&Aggregate) || call.is(&TypedMessages));
+            x = call.optional(0).unwrap_or(Value::NONE);
+        }
+        ensure(layers <= hops, "a neighbourhood needs a hop for each layer that runs on it")
     }
 
     fn port(&self, name: &str) -> Option<usize> {
@@ -121,30 +163,11 @@ impl<'p, 'a> Layer<'p, 'a> {
         extra: i32,
     ) -> Result<Value> {
         let (x, end) = (self.floats(x)?, usize::from(side == Direction::In));
-        let (mut src, mut added, mut replaced) = (self.ends[0], 0, false);
-        let (degrees, less, extra) = loop {
-            match self.program.producer(src) {
-                Some((call, _)) if call.is(&SelfLoops) => {
-                    added += i32::from(!replaced);
-                    (src, replaced) =
-                        (call.input(0)?, replaced || call.get("replace")? == true.into());
-                }
-                Some((call, outputs)) if call.is(&Neighbourhood) => {
-                    let [.., incoming, outgoing, loops] = outputs.take::<8>()?;
-                    break (
-                        [outgoing, incoming][end],
-                        if replaced { loops } else { Value::NONE },
-                        extra + added,
-                    );
-                }
-                _ => {
-                    let segments = [("segments", self.nodes.at(end..=end)?.into())];
-                    break (
-                        self.program.emit(&Count, &[self.ends[end]], &segments)?,
-                        Value::NONE,
-                        extra,
-                    );
-                }
+        let (degrees, less, extra) = match self.neighbourhood()? {
+            Some(Near { degrees, loops, added, .. }) => (degrees[end], loops, extra + added),
+            None => {
+                let segments = [("segments", self.nodes.at(end..=end)?.into())];
+                (self.program.emit(&Count, &[self.ends[end]], &segments)?, Value::NONE, extra)
             }
         };
         let attributes = [("root", root.into()), ("extra", extra.into())];
