@@ -143,6 +143,56 @@
 #define GRAFLOW_FIRST_FREE 4294967295
 
 /**
+ * The memory for the handle of a graph.
+ */
+#define GRAFLOW_HETERO_BYTES 1024
+
+/**
+ * The edges that end at a node: CSC.
+ */
+#define GRAFLOW_HETERO_IN 0
+
+/**
+ * The edges that start at a node: CSR.
+ */
+#define GRAFLOW_HETERO_OUT 1
+
+/**
+ * A source and a destination for each edge.
+ */
+#define GRAFLOW_DGL_COO 1
+
+/**
+ * Edges grouped by source.
+ */
+#define GRAFLOW_DGL_CSR 2
+
+/**
+ * Edges grouped by destination.
+ */
+#define GRAFLOW_DGL_CSC 4
+
+/**
+ * The sum.
+ */
+#define GRAFLOW_REDUCE_SUM 0
+
+/**
+ * The sum divided by the number of rows.
+ */
+#define GRAFLOW_REDUCE_MEAN 1
+
+/**
+ * The greatest value.
+ */
+#define GRAFLOW_REDUCE_MAX 2
+
+/**
+ * The least value.
+ */
+#define GRAFLOW_REDUCE_MIN 3
+
+/**
  * `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
  */
 #define GRAFLOW_ATTRIBUTE_INT 0
@@ -360,6 +410,13 @@ typedef struct graflow_cloud graflow_cloud;
  * and fail with `GRAFLOW_ERROR_CAPACITY` if it exceeds `capacity`, unless the list is NULL.
  */
 typedef struct graflow_graph graflow_graph;
+
+/**
+ * A graph with typed nodes and relations. Ids count from 0 within each type and each relation.
+ * It borrows all the memory that it was given, and needs no release unless it came from
+ * graflow_hetero_read. Threads may share it in the calls that take it as const.
+ */
+typedef struct graflow_hetero graflow_hetero;
 
 /**
  * One node whose outputs are being worked out, valid until the operator's `infer` returns. As
@@ -1316,6 +1373,183 @@ typedef struct graflow_node_info {
    */
   bool valid;
 } graflow_node_info;
+
+/**
+ * The counts of a graph, or the capacities for one.
+ */
+typedef struct graflow_hetero_size {
+  /**
+   * Node types.
+   */
+  size_t types;
+  /**
+   * Relations.
+   */
+  size_t relations;
+  /**
+   * Nodes of all types.
+   */
+  size_t nodes;
+  /**
+   * Edges of all relations.
+   */
+  size_t edges;
+} graflow_hetero_size;
+
+/**
+ * The arrays of a graph. The last four map a graph that was made from another back to it, type
+ * after type or relation after relation. Each is NULL where there is no such map.
+ */
+typedef struct graflow_hetero_columns {
+  /**
+   * The lengths.
+   */
+  struct graflow_hetero_size size;
+  /**
+   * types + 1 running totals of nodes, from 0.
+   */
+  const uint32_t *node_starts;
+  /**
+   * The source type of each relation.
+   */
+  const uint32_t *src_types;
+  /**
+   * The destination type of each relation.
+   */
+  const uint32_t *dst_types;
+  /**
+   * relations + 1 running totals of edges, from 0.
+   */
+  const uint32_t *edge_starts;
+  /**
+   * The source of each edge.
+   */
+  const uint32_t *src;
+  /**
+   * The destination of each edge.
+   */
+  const uint32_t *dst;
+  /**
+   * The parent's id of each node.
+   */
+  const uint32_t *node_ids;
+  /**
+   * The parent's id of each edge.
+   */
+  const uint32_t *edge_ids;
+  /**
+   * After flattening, the parent's type of each node.
+   */
+  const uint32_t *node_types;
+  /**
+   * After flattening, the parent's relation of each edge.
+   */
+  const uint32_t *edge_types;
+} graflow_hetero_columns;
+
+/**
+ * A named array with a row for each node of a type or each edge of a relation, or a file's label.
+ */
+typedef struct graflow_hetero_feature {
+  /**
+   * UTF-8, with no zero byte at its end.
+   */
+  const char *name;
+  /**
+   * The length of the name.
+   */
+  size_t name_bytes;
+  /**
+   * Whether `owner` is a relation, not a node type.
+   */
+  bool of_edges;
+  /**
+   * The node type or the relation.
+   */
+  size_t owner;
+  /**
+   * The values, which may be at any address.
+   */
+  struct graflow_tensor tensor;
+} graflow_hetero_feature;
+
+/**
+ * A list of ids for each node type, or for each relation.
+ */
+typedef struct graflow_hetero_lists {
+  /**
+   * The number of lists.
+   */
+  size_t count;
+  /**
+   * count + 1 running totals of ids, from 0.
+   */
+  const uint32_t *starts;
+  /**
+   * The ids, list after list.
+   */
+  const uint32_t *ids;
+} graflow_hetero_lists;
+
+/**
+ * Where an operation writes its graph. That graph borrows this memory but not its parent. It has
+ * no names or features until graflow_hetero_carry gives it its parent's.
+ */
+typedef struct graflow_hetero_output {
+  /**
+   * The parent's types and relations, and the most nodes and edges that the result may have. An
+   * operation that keeps its parent's nodes needs no room for nodes.
+   */
+  struct graflow_hetero_size room;
+  /**
+   * At any address.
+   */
+  void *memory;
+  /**
+   * At least graflow_hetero_output_bytes(room).
+   */
+  size_t memory_bytes;
+} graflow_hetero_output;
+
+/**
+ * One relation's edges grouped by one end, with ascending ids for each node.
+ */
+typedef struct graflow_hetero_adjacency {
+  /**
+   * The number of nodes at that end.
+   */
+  size_t nodes;
+  /**
+   * nodes + 1 running totals of edges.
+   */
+  const uint32_t *starts;
+  /**
+   * The other end of each edge.
+   */
+  const uint32_t *neighbours;
+  /**
+   * The id of each edge.
+   */
+  const uint32_t *edge_ids;
+} graflow_hetero_adjacency;
+
+/**
+ * An edge and its ends.
+ */
+typedef struct graflow_hetero_edge {
+  /**
+   * The source node.
+   */
+  uint32_t src;
+  /**
+   * The destination node.
+   */
+  uint32_t dst;
+  /**
+   * The id within its relation.
+   */
+  uint32_t id;
+} graflow_hetero_edge;
 
 /**
  * The run-time half of an operator. A session is given a table of these, so firmware links only
@@ -2873,6 +3107,445 @@ graflow_status graflow_graph_schedule(struct graflow_graph *graph,
                                       size_t capacity,
                                       size_t *count,
                                       struct graflow_error *error);
+
+/**
+ * Checks and borrows the first six arrays of `columns`. `memory` has GRAFLOW_HETERO_BYTES bytes.
+ */
+graflow_status graflow_hetero_init(const struct graflow_hetero_columns *columns,
+                                   void *memory,
+                                   size_t memory_bytes,
+                                   struct graflow_hetero **result,
+                                   struct graflow_error *error);
+
+/**
+ * Points `columns` at the arrays of a graph.
+ */
+graflow_status graflow_hetero_view(const struct graflow_hetero *graph,
+                                   struct graflow_hetero_columns *columns,
+                                   struct graflow_error *error);
+
+/**
+ * Copies a name for each node type and each relation, and `count` features, into memory that the
+ * graph then borrows. With too little memory, or none, the error says how much is needed.
+ */
+graflow_status graflow_hetero_set_attributes(struct graflow_hetero *graph,
+                                             const char *const *type_names,
+                                             const char *const *relation_names,
+                                             const struct graflow_hetero_feature *features,
+                                             size_t count,
+                                             void *memory,
+                                             size_t memory_bytes,
+                                             struct graflow_error *error);
+
+/**
+ * Gives a graph the names and the rows of the features of the `count` graphs that it was made
+ * from: one, or those of a batch. They are copied into memory that it then borrows. With too
+ * little memory, or none, the error says how much is needed.
+ */
+graflow_status graflow_hetero_carry(struct graflow_hetero *graph,
+                                    const struct graflow_hetero *const *parents,
+                                    size_t count,
+                                    void *memory,
+                                    size_t memory_bytes,
+                                    struct graflow_error *error);
+
+/**
+ * The name of a node type or, if `of_edges`, of a relation: UTF-8 with no zero byte at its end.
+ */
+graflow_status graflow_hetero_name(const struct graflow_hetero *graph,
+                                   bool of_edges,
+                                   size_t index,
+                                   const char **name,
+                                   size_t *name_bytes,
+                                   struct graflow_error *error);
+
+/**
+ * Feature `index` of all that a graph has, those of its nodes first. Past the last one the status
+ * is GRAFLOW_ERROR_OUT_OF_RANGE.
+ */
+graflow_status graflow_hetero_feature_at(const struct graflow_hetero *graph,
+                                         size_t index,
+                                         struct graflow_hetero_feature *feature,
+                                         struct graflow_error *error);
+
+/**
+ * The feature `name` of a node type or, if `of_edges`, of a relation. It may be at any address.
+ */
+graflow_status graflow_hetero_find_feature(const struct graflow_hetero *graph,
+                                           bool of_edges,
+                                           size_t index,
+                                           const char *name,
+                                           struct graflow_tensor *tensor,
+                                           struct graflow_error *error);
+
+/**
+ * The memory for the result of an operation, with its handle.
+ */
+size_t graflow_hetero_output_bytes(struct graflow_hetero_size room);
+
+/**
+ * The edges among distinct `nodes`, by the position of their source and then by id. A node's new
+ * id is its position, unless `preserve_nodes`. The graph needs its index of out-edges.
+ */
+graflow_status graflow_hetero_node_subgraph(const struct graflow_hetero *graph,
+                                            const struct graflow_hetero_lists *nodes,
+                                            bool preserve_nodes,
+                                            const struct graflow_hetero_output *output,
+                                            struct graflow_hetero **result,
+                                            struct graflow_error *error);
+
+/**
+ * The given `edges`, in their order. Unless `preserve_nodes`, their ends are numbered as they
+ * appear: relation after relation, and in each the sources first.
+ */
+graflow_status graflow_hetero_edge_subgraph(const struct graflow_hetero *graph,
+                                            const struct graflow_hetero_lists *edges,
+                                            bool preserve_nodes,
+                                            const struct graflow_hetero_output *output,
+                                            struct graflow_hetero **result,
+                                            struct graflow_error *error);
+
+/**
+ * The nodes that reach `seeds` within `hops` steps, ascending, and the edges among them. The graph
+ * needs both indices.
+ */
+graflow_status graflow_hetero_khop_subgraph(const struct graflow_hetero *graph,
+                                            const struct graflow_hetero_lists *seeds,
+                                            size_t hops,
+                                            const struct graflow_hetero_output *output,
+                                            struct graflow_hetero **result,
+                                            struct graflow_error *error);
+
+/**
+ * `fanout` in-edges of each seed in each relation or, for -1, all by ascending id, which is DGL's
+ * in_subgraph. Nodes are unchanged. The graph needs its index of in-edges.
+ */
+graflow_status graflow_hetero_sample_neighbours(const struct graflow_hetero *graph,
+                                                const struct graflow_hetero_lists *seeds,
+                                                int64_t fanout,
+                                                bool replace,
+                                                uint64_t random_seed,
+                                                const struct graflow_hetero_output *output,
+                                                struct graflow_hetero **result,
+                                                struct graflow_error *error);
+
+/**
+ * A frontier as a block, which has every node type twice: as sources, then as destinations. The
+ * destinations are `seeds`, or for NULL the ends of the edges. Room for nodes counts both sides.
+ */
+graflow_status graflow_hetero_to_block(const struct graflow_hetero *graph,
+                                       const struct graflow_hetero_lists *seeds,
+                                       const struct graflow_hetero_output *output,
+                                       struct graflow_hetero **result,
+                                       struct graflow_error *error);
+
+/**
+ * Merges `count` relations into one, in the order given. The result has one node type if their
+ * source and destination types are the same, and else two. It borrows `relations`.
+ */
+graflow_status graflow_hetero_flatten(const struct graflow_hetero *graph,
+                                      const uint32_t *relations,
+                                      size_t count,
+                                      const struct graflow_hetero_output *output,
+                                      struct graflow_hetero **result,
+                                      struct graflow_error *error);
+
+/**
+ * All nodes as one type and all relations as one.
+ */
+graflow_status graflow_hetero_to_homogeneous(const struct graflow_hetero *graph,
+                                             const struct graflow_hetero_output *output,
+                                             struct graflow_hetero **result,
+                                             struct graflow_error *error);
+
+/**
+ * Appends an edge from every node to itself to one relation.
+ */
+graflow_status graflow_hetero_add_self_loops(const struct graflow_hetero *graph,
+                                             size_t relation,
+                                             const struct graflow_hetero_output *output,
+                                             struct graflow_hetero **result,
+                                             struct graflow_error *error);
+
+/**
+ * Turns every edge round. The result borrows the graph's arrays, indices, names and features.
+ * `memory` has GRAFLOW_HETERO_BYTES bytes.
+ */
+graflow_status graflow_hetero_reverse(const struct graflow_hetero *graph,
+                                      bool keep_edge_features,
+                                      void *memory,
+                                      size_t memory_bytes,
+                                      struct graflow_hetero **result,
+                                      struct graflow_error *error);
+
+/**
+ * Joins `count` graphs that have the same types and relations.
+ */
+graflow_status graflow_hetero_batch(const struct graflow_hetero *const *graphs,
+                                    size_t count,
+                                    const struct graflow_hetero_output *output,
+                                    struct graflow_hetero **result,
+                                    struct graflow_error *error);
+
+/**
+ * The version of a file of dgl.save_graphs, or 0 for a bare stream, and its number of graphs. Here
+ * and below, the file may be at any address.
+ */
+graflow_status graflow_dgl_inspect(const void *file,
+                                   size_t file_bytes,
+                                   uint32_t *version,
+                                   size_t *graphs,
+                                   struct graflow_error *error);
+
+/**
+ * Label `index` of a file, in place. Past the last one the status is GRAFLOW_ERROR_OUT_OF_RANGE.
+ */
+graflow_status graflow_dgl_label(const void *file,
+                                 size_t file_bytes,
+                                 size_t index,
+                                 struct graflow_hetero_feature *label,
+                                 struct graflow_error *error);
+
+/**
+ * The feature `name` of a node type or, if `of_edges`, of a relation, in place and with no memory.
+ */
+graflow_status graflow_dgl_feature(const void *file,
+                                   size_t file_bytes,
+                                   size_t graph,
+                                   bool of_edges,
+                                   size_t index,
+                                   const char *name,
+                                   struct graflow_tensor *tensor,
+                                   struct graflow_error *error);
+
+/**
+ * The three `arrays` of a relation in one GRAFLOW_DGL_* format, in place and unchecked: sources or
+ * indptr, destinations or indices, and edge ids, which are empty if they are the positions.
+ */
+graflow_status graflow_dgl_matrix(const void *file,
+                                  size_t file_bytes,
+                                  size_t graph,
+                                  size_t relation,
+                                  uint32_t format,
+                                  struct graflow_tensor *arrays,
+                                  struct graflow_error *error);
+
+/**
+ * The memory that graflow_dgl_load needs for one graph.
+ */
+graflow_status graflow_dgl_load_bytes(const void *file,
+                                      size_t file_bytes,
+                                      size_t graph,
+                                      size_t *memory_bytes,
+                                      struct graflow_error *error);
+
+/**
+ * Checks one graph and copies its edges into `memory`, without touching the other graphs. Its
+ * names and features stay in the file, which it borrows.
+ */
+graflow_status graflow_dgl_load(const void *file,
+                                size_t file_bytes,
+                                size_t graph,
+                                void *memory,
+                                size_t memory_bytes,
+                                struct graflow_hetero **result,
+                                struct graflow_error *error);
+
+/**
+ * Writes a file that dgl.load_graphs reads. `formats` is a sum of GRAFLOW_DGL_* bits; CSR and CSC
+ * need each graph's index. With too little memory, or none, the error says how much is needed.
+ */
+graflow_status graflow_dgl_write(const struct graflow_hetero *const *graphs,
+                                 size_t count,
+                                 const struct graflow_hetero_feature *labels,
+                                 size_t label_count,
+                                 uint32_t formats,
+                                 void *memory,
+                                 size_t memory_bytes,
+                                 size_t *written,
+                                 struct graflow_error *error);
+
+/**
+ * As graflow_dgl_write, for the bare stream, which has no names or features. The graph needs its
+ * index of out-edges.
+ */
+graflow_status graflow_dgl_write_stream(const struct graflow_hetero *graph,
+                                        void *memory,
+                                        size_t memory_bytes,
+                                        size_t *written,
+                                        struct graflow_error *error);
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads graph `index` of a DGL file, or an edge list as .npz, .csv or .tsv, and builds both its
+ * indices. Release it with graflow_hetero_free.
+ */
+graflow_status graflow_hetero_read(const char *path,
+                                   size_t index,
+                                   struct graflow_hetero **result,
+                                   struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Releases a graph from graflow_hetero_read. It does nothing to NULL or to any other graph.
+ */
+void graflow_hetero_free(struct graflow_hetero *graph);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes a graph as .bin, .dgl, .hgs, .npz, .csv or .tsv, by the extension of `path`. If that would
+ * lose names, features or nodes, it says what and writes nothing, unless `lossy`.
+ */
+graflow_status graflow_hetero_write(const struct graflow_hetero *graph,
+                                    const char *path,
+                                    bool lossy,
+                                    struct graflow_error *error);
+#endif
+
+/**
+ * The scratch for graflow_hetero_read_out over `rows` rows.
+ */
+size_t graflow_hetero_read_out_bytes(size_t rows);
+
+/**
+ * Reduces the rows of `x` over the in-edges of each destination, which gets 0 if it has none. `x`
+ * has `width` floats for each source, and `y` for each destination. Unless `heads` is 0, `weights`
+ * has that many for each edge, each for an equal run of columns. Needs the index of in-edges.
+ */
+graflow_status graflow_hetero_aggregate(const struct graflow_hetero *graph,
+                                        size_t relation,
+                                        uint32_t reduce,
+                                        const float *x,
+                                        size_t width,
+                                        const float *weights,
+                                        size_t heads,
+                                        const struct graflow_pool *pool,
+                                        float *y,
+                                        struct graflow_error *error);
+
+/**
+ * Normalises `scores`, `heads` for each edge, over the in-edges of each destination. Needs the index
+ * of in-edges.
+ */
+graflow_status graflow_hetero_edge_softmax(const struct graflow_hetero *graph,
+                                           size_t relation,
+                                           float *scores,
+                                           size_t heads,
+                                           struct graflow_error *error);
+
+/**
+ * Reduces the rows of `x` to one row of `y` for each of `graphs` graphs. `starts` holds graphs + 1
+ * running totals of rows, from 0.
+ */
+graflow_status graflow_hetero_read_out(const uint32_t *starts,
+                                       size_t graphs,
+                                       uint32_t reduce,
+                                       const float *x,
+                                       size_t width,
+                                       const struct graflow_pool *pool,
+                                       void *scratch,
+                                       size_t scratch_bytes,
+                                       float *y,
+                                       struct graflow_error *error);
+
+/**
+ * The memory for an index. `rows` is the nodes at the indexed end, summed over the relations.
+ */
+size_t graflow_hetero_index_bytes(size_t relations, size_t rows, size_t edges);
+
+/**
+ * The scratch for graflow_hetero_is_multigraph.
+ */
+size_t graflow_hetero_is_multigraph_bytes(size_t nodes);
+
+/**
+ * Gives a graph its index in one direction, in memory of graflow_hetero_index_bytes that it then
+ * borrows. With no memory, the error says how much is needed.
+ */
+graflow_status graflow_hetero_build_index(struct graflow_hetero *graph,
+                                          uint32_t direction,
+                                          void *memory,
+                                          size_t memory_bytes,
+                                          struct graflow_error *error);
+
+/**
+ * Views one relation's CSC or CSR. The graph needs that index.
+ */
+graflow_status graflow_hetero_view_index(const struct graflow_hetero *graph,
+                                         size_t relation,
+                                         uint32_t direction,
+                                         struct graflow_hetero_adjacency *adjacency,
+                                         struct graflow_error *error);
+
+/**
+ * Writes 1 for each of `count` ids that a node type has, and else 0.
+ */
+graflow_status graflow_hetero_has_nodes(const struct graflow_hetero *graph,
+                                        size_t node_type,
+                                        const int64_t *ids,
+                                        size_t count,
+                                        uint8_t *found,
+                                        struct graflow_error *error);
+
+/**
+ * Writes the in-degrees of all `count` destinations of a relation, or the out-degrees of its sources.
+ */
+graflow_status graflow_hetero_degrees(const struct graflow_hetero *graph,
+                                      size_t relation,
+                                      uint32_t direction,
+                                      uint32_t *degrees,
+                                      size_t count,
+                                      struct graflow_error *error);
+
+/**
+ * Writes the ends of `count` edges.
+ */
+graflow_status graflow_hetero_find_edges(const struct graflow_hetero *graph,
+                                         size_t relation,
+                                         const uint32_t *ids,
+                                         size_t count,
+                                         struct graflow_hetero_edge *edges,
+                                         struct graflow_error *error);
+
+/**
+ * Lists the in-edges or out-edges of some nodes: node by node, and by ascending id for each. The
+ * graph needs that index.
+ */
+graflow_status graflow_hetero_edges_of(const struct graflow_hetero *graph,
+                                       size_t relation,
+                                       uint32_t direction,
+                                       const uint32_t *nodes,
+                                       size_t node_count,
+                                       struct graflow_hetero_edge *edges,
+                                       size_t capacity,
+                                       size_t *count,
+                                       struct graflow_error *error);
+
+/**
+ * Lists the edges between `pairs` pairs of nodes: if `all`, every one by ascending id, and else
+ * the lowest for each pair, which must have one. The graph needs its index of out-edges.
+ */
+graflow_status graflow_hetero_edges_between(const struct graflow_hetero *graph,
+                                            size_t relation,
+                                            const uint32_t *src,
+                                            const uint32_t *dst,
+                                            size_t pairs,
+                                            bool all,
+                                            struct graflow_hetero_edge *edges,
+                                            size_t capacity,
+                                            size_t *count,
+                                            struct graflow_error *error);
+
+/**
+ * Whether some relation joins one pair of nodes twice. The graph needs its index of out-edges.
+ */
+graflow_status graflow_hetero_is_multigraph(const struct graflow_hetero *graph,
+                                            void *scratch,
+                                            size_t scratch_bytes,
+                                            bool *answer,
+                                            struct graflow_error *error);
 
 /**
  * Makes an operator in `memory`. It borrows the kernel, the gradient and all the names.

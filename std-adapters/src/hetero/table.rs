@@ -51,6 +51,14 @@ fn meaning(name: &str) -> Option<usize> {
     COLUMNS.iter().position(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
 }
 
+/// numpy and pandas often write ids as floats.
+fn node_id(text: &str) -> Option<u32> {
+    let whole = |value: &f64| f64::from(*value as u32) == *value;
+    text.parse()
+        .ok()
+        .or_else(|| fast_float2::parse(text).ok().filter(whole).map(|value| value as u32))
+}
+
 /// Whether the first row of a table, `head`, names a source and a destination column.
 pub fn has_edge_header(head: &[u8], separator: u8) -> bool {
     let mut rows = reader(head, separator).into_records().flatten();
@@ -109,10 +117,10 @@ pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
             });
             let (ends, features) = &mut relations[at];
             for (ids, text) in ends.iter_mut().zip(places.into_iter().flatten().map(cell)) {
-                let bad = |_| {
+                let bad = || {
                     Error::invalid(format_args!("{text:?} is not a node id, a whole number from 0"))
                 };
-                ids.push(text.parse::<u32>().map_err(bad)?);
+                ids.push(node_id(text).ok_or_else(bad)?);
             }
             for (values, (at, name)) in features.iter_mut().zip(&extras) {
                 let bad = || {

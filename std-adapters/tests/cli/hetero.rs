@@ -35,7 +35,7 @@ fn an_edge_list_is_read_as_people_save_it() {
     let folder = Folder::new();
     let read = |text: &str| std::fs::write(folder.path("e.csv"), text).unwrap();
     for text in [
-        "0,2,0.5\n2,1,1",
+        "0,2.0e+00,0.5\n2,1,1",
         "\u{feff}# by hand\r\n,Target, Source ,weight\r\n\r\n0,2, 0,.5\r\n,,,\r\n1,1,2,1,\r\n",
     ] {
         read(text);

@@ -52,14 +52,15 @@ pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
     let ours = is_dgl
         || match GraphFormat::of(input) {
             Ok(GraphFormat::Arrays) => holds_edges(input),
-            Ok(GraphFormat::Table(separator)) => {
+            // A tree's text may be named .tsv too.
+            Ok(GraphFormat::Table(separator @ b'\t')) => {
                 let to_graph = |path| {
                     matches!(GraphFormat::of(path), Ok(GraphFormat::Dgl | GraphFormat::Stream))
                 };
                 hetero::has_edge_header(&request.head, separator)
                     || matches!(request.action, Action::Convert(output) if to_graph(output))
             }
-            _ => matches!(request.extension.as_str(), "dgl" | "hgs"),
+            _ => matches!(request.extension.as_str(), "dgl" | "hgs" | "csv"),
         };
     ours.then(|| match request.action {
         Action::Inspect if is_dgl => inspect(request),
