@@ -1,5 +1,6 @@
 //! The `graflow` command, run as a user runs it.
 
+mod exported;
 mod flow;
 mod hetero;
 mod model;

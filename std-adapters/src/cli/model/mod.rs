@@ -1,5 +1,6 @@
 //! The model commands.
 
+mod check;
 mod compile;
 mod frame;
 mod inspect;
@@ -24,6 +25,9 @@ pub enum Command {
     /// Run a model or an image on one frame
     #[command(after_help = "Example:\n  graflow run net.gfm --input in.npz -o out.npz --profile")]
     Run(run::Run),
+    /// Run an exported model on its saved example, and compare the outputs with PyTorch's
+    #[command(after_help = "Example:\n  graflow check net.json --tolerance 1e-5")]
+    Check(check::Check),
     /// List the operators that a description can use, with their ports and attributes
     #[command(after_help = "Example:\n  graflow operators linear")]
     Operators {
@@ -37,6 +41,7 @@ impl Command {
         match self {
             Self::Compile(command) => command.run(session),
             Self::Run(command) => command.run(session),
+            Self::Check(command) => command.run(session),
             Self::Operators { filter } => operators::list(&filter.unwrap_or_default()),
         }
     }
