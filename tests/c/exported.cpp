@@ -12,7 +12,7 @@
 
 // The exporter saves its arrays in the order and the dtypes of the model's ports.
 struct Arrays {
-    graflow_loaded *file;
+    graflow_loaded *file = nullptr;
     std::vector<graflow_tensor> tensors;
 
     explicit Arrays(const std::string &name) {
