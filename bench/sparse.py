@@ -34,14 +34,17 @@ CONVOLUTIONS = [(4, 16), (32, 32), (64, 64), (128, 128)]
 
 
 def timed(**peers: Work) -> dict[str, float]:
-    """Seconds by peer. One that is far behind after two runs is not timed further."""
+    """Seconds by peer. One that is far behind when warm is not timed further."""
     seconds = {}
     for name, work in peers.items():
-        work()
-        start = time.perf_counter()
-        work()
-        seconds[name] = time.perf_counter() - start
-    close = [name for name in peers if seconds[name] < 2 * min(seconds.values())]
+        # The first run warms up, unless it is too long for that to matter.
+        for _ in range(2):
+            start = time.perf_counter()
+            work()
+            seconds[name] = time.perf_counter() - start
+            if seconds[name] > 0.05:
+                break
+    close = [name for name in peers if seconds[name] < 1.4 * min(seconds.values())]
     return {name: min(seconds[name], fastest(peers[name])) for name in close}
 
 

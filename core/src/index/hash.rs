@@ -73,8 +73,11 @@ impl<'a> Table<'a> {
         row: u32,
         matches: impl Fn(u32) -> bool,
     ) -> Result<u32> {
-        let full = Error::capacity("hash slots", self.slots.len() + 1, self.slots.len());
-        let slot = self.probe(hash, matches).and_then(|at| self.slots.get_mut(at)).ok_or(full)?;
+        let len = self.slots.len();
+        let Some(slot) = self.probe(hash, matches).and_then(|at| self.slots.get_mut(at)) else {
+            core::hint::cold_path();
+            return Err(Error::capacity("hash slots", len + 1, len));
+        };
         if *slot == EMPTY {
             *slot = row;
         }

@@ -10,8 +10,9 @@ use crate::memory::{Access, copy};
 /// Output values that take all their offsets before the next are begun, so that they and their
 /// inputs stay in the second-level cache.
 const TILE_VALUES: usize = 32 * 1024;
-/// The fewest rows in a tile. With fewer, reloading the weights costs more than the cache saves.
-const TILE_ROWS: usize = 1024;
+/// The pairs that an offset should have in a tile. With fewer, reloading its weights costs more
+/// than the cache saves.
+const TILE_PAIRS: usize = 200;
 /// Output rows that are renumbered at once.
 const BATCH: usize = if cfg!(target_os = "none") { 48 } else { 768 };
 
@@ -80,7 +81,9 @@ impl<'a> Convolution<'a> {
                 return Err(Error::out_of_range("output row", last, rows));
             }
         }
-        let tile = (TILE_VALUES / outputs).max(TILE_ROWS);
+        let per_offset = map.inputs.len().checked_div(map.volume()).unwrap_or(0);
+        let busy = rows.saturating_mul(TILE_PAIRS).checked_div(per_offset).unwrap_or(rows);
+        let tile = (TILE_VALUES / outputs).max(busy.clamp(256, 2048));
         cpu.split_rows(out, outputs, map.inputs.len().saturating_mul(each), |first, out| {
             for (index, out) in out.chunks_mut(tile.saturating_mul(outputs).max(1)).enumerate() {
                 self.tile(cpu.serial(), map, x, first + index * tile, out)?;

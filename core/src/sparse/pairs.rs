@@ -91,12 +91,24 @@ impl<'a> Ordering<'a> {
         Ok(ordering)
     }
 
+    /// Takes in the pairs of one offset.
     #[inline(never)]
-    pub(super) fn sort(&mut self, cpu: Cpu<'_>, inputs: &mut [u32], outputs: &mut [u32]) -> Result {
+    pub(super) fn fill(&mut self, inputs: &[u32], outputs: &[u32]) -> Result {
         let slots = self.slots.as_flattened_mut();
-        for (&input, &output) in inputs.iter().zip(&*outputs) {
+        for (&input, &output) in inputs.iter().zip(outputs) {
             *slots.get_mut(output as usize).ok_or(MALFORMED)? = input;
         }
+        Ok(())
+    }
+
+    /// Gives them back in order, into columns of the same length.
+    #[inline(never)]
+    pub(super) fn empty(
+        &mut self,
+        cpu: Cpu<'_>,
+        inputs: &mut [u32],
+        outputs: &mut [u32],
+    ) -> Result {
         let slots = &mut *self.slots;
         let whole = cpu.vectorize(
             #[inline(always)]
@@ -149,13 +161,15 @@ pub fn transpose<'o>(
     out.check(map.volume())?;
     out.ensure_room(count)?;
     copy(out.starts, map.starts)?;
-    copy(out.inputs.at_mut(..count)?, map.outputs)?;
-    copy(out.outputs.at_mut(..count)?, map.inputs)?;
     for (index, &start) in map.starts.iter().enumerate().take(map.volume()) {
-        let (rows, _) = map.offset(index)?;
-        if !rows.is_sorted_by(|a, b| a < b) {
-            let range = start as usize..start as usize + rows.len();
-            ordering.sort(cpu, out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?)?;
+        let (outputs, inputs) = map.offset(index)?;
+        let range = start as usize..start as usize + inputs.len();
+        let to = (out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?);
+        if outputs.is_sorted_by(|a, b| a < b) {
+            copy(to.0, inputs).and(copy(to.1, outputs))?;
+        } else {
+            ordering.fill(inputs, outputs)?;
+            ordering.empty(cpu, to.0, to.1)?;
         }
     }
     out.finish(count)

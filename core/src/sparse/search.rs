@@ -137,7 +137,7 @@ impl Search<'_> {
         let mut ordering = Ordering::new(ordering, if in_order { 0 } else { rows })?;
         let (mut count, mut line_end) = (0, 0);
         for offset in 0..volume {
-            let start = count;
+            let (start, mut from) = (count, 0..0);
             if offset < searched {
                 if offset == line_end {
                     line_end = searched.min(offset + line);
@@ -156,13 +156,28 @@ impl Search<'_> {
                     centre.iter_mut().zip(0..).for_each(|(slot, row)| *slot = row);
                 }
             } else {
-                count = mirror(out, volume - 1 - offset, start)?;
+                let mirror = out.starts.at(volume - 1 - offset..=volume - offset)?;
+                from = *mirror.at(0)? as usize..*mirror.at(1)? as usize;
+                count = count.saturating_add(from.len());
             }
             *out.starts.at_mut(offset + 1)? = count.try_into().unwrap_or(u32::MAX);
-            if !(in_order || offset == searched)
-                && let Some(inputs) = out.inputs.get_mut(start..count)
-            {
-                ordering.sort(cpu, inputs, out.outputs.at_mut(start..count)?)?;
+            let Pairs { inputs, outputs, .. } = out;
+            if count > inputs.len() || offset == searched {
+                continue;
+            }
+            match (offset < searched, in_order) {
+                (true, true) => {}
+                (true, false) => {
+                    ordering.fill(inputs.at(start..count)?, outputs.at(start..count)?)?
+                }
+                (false, false) => ordering.fill(outputs.at(from.clone())?, inputs.at(from)?)?,
+                (false, true) => {
+                    copy(inputs.at_mut(start..count)?, outputs.at(from.clone())?)?;
+                    copy(outputs.at_mut(start..count)?, inputs.at(from)?)?;
+                }
+            }
+            if !in_order {
+                ordering.empty(cpu, inputs.at_mut(start..count)?, outputs.at_mut(start..count)?)?;
             }
         }
         Ok(count)
@@ -234,15 +249,4 @@ fn sort(
     }
     let twice = entries.iter().zip(entries.iter().skip(1)).find(|&(a, &b)| a | rows >= b);
     Err(DUPLICATE.at(Place::Row(twice.map_or(0, |(_, &entry)| (entry & rows) as usize))))
-}
-
-/// Appends the pairs of `offset` at `start`, with their sides swapped, and returns their end.
-fn mirror(out: &mut Pairs<'_>, offset: usize, start: usize) -> Result<usize> {
-    let from = *out.starts.at(offset)? as usize..*out.starts.at(offset + 1)? as usize;
-    let end = start.saturating_add(from.len());
-    if end <= out.inputs.len() {
-        copy(out.inputs.at_mut(start..end)?, out.outputs.at(from.clone())?)?;
-        copy(out.outputs.at_mut(start..end)?, out.inputs.at(from)?)?;
-    }
-    Ok(end)
 }

@@ -13,9 +13,19 @@ pub(super) const CHUNK: usize = 64;
 /// Up to [`CHUNK`] rows, by column.
 pub(super) type Columns = [[i32; CHUNK]; MAX_AXES + 1];
 
+/// The rows to size the table for. In a sweep nearly every point has a voxel of its own, and
+/// collisions cost the most; a larger cloud loses more to the cache.
+const fn roomy(rows: usize) -> usize {
+    match rows {
+        ..2048 | 131_072.. => rows,
+        2048..65_536 => 2 * rows,
+        _ => 131_072,
+    }
+}
+
 crate::layout! {
     struct Scratch(rows) {
-        slots: [u32; Table::slots(rows)],
+        slots: [u32; Table::slots(roomy(rows))],
         columns: [[i32; CHUNK]; MAX_AXES + 1],
     }
 }
@@ -178,7 +188,7 @@ pub(super) fn number(
         capacity = capacity.min(out.unique_index.len());
         out.coords = out.coords.at_mut(..capacity * width)?;
     }
-    let mut table = Table::new(slots, rows)?;
+    let mut table = Table::new(slots, roomy(rows))?;
     let mut count = 0;
     for first in (0..rows.div_ceil(CHUNK)).map(|chunk| chunk * CHUNK) {
         let len = CHUNK.min(rows - first);
@@ -247,19 +257,23 @@ impl Chunk<'_> {
         );
         let (coords, mut next) = (out.coords.as_chunks_mut::<W>().0, *count as u32);
         // Most points of a dense cloud fall in a voxel that is known, and at its first slot.
-        let (mut numbers, mut known) = ([0; CHUNK], 0u64);
+        let mut numbers = [0; CHUNK];
         numbers.iter_mut().zip(&hashes).for_each(|(number, &hash)| *number = table.likeliest(hash));
-        let last = next.wrapping_sub(1);
-        for (index, &number) in numbers.iter().enumerate().rev().filter(|_| next > 0) {
-            let stored = coords.get(number.min(last) as usize).unwrap_or(&[0; W]);
-            let differs = stored.iter().zip(row(index)).fold(0, |bits, (a, b)| bits | (a ^ b));
-            known = known << 1 | u64::from((differs == 0) & (number <= last));
-        }
+        let stored = coords.at(..next as usize)?;
+        let known = cpu.vectorize(
+            #[inline(always)]
+            || matches(stored, &numbers, columns),
+        );
         let live = u64::MAX.wrapping_shr((CHUNK - self.len) as u32);
         set_bits(self.dropped).for_each(|index| numbers[index % CHUNK] = NO_ROW);
         for index in set_bits(live & !known & !self.dropped).map(|index| index % CHUNK) {
             let row = row(index);
-            let same = |other: u32| coords.get(other as usize) == Some(&row);
+            let same = |other: u32| {
+                let stored = coords.get(other as usize);
+                stored.is_some_and(|stored| {
+                    (0..W).fold(0, |bits, at| bits | (stored[at] ^ row[at])) == 0
+                })
+            };
             numbers[index] = table.find_or_insert(hashes[index], next, same)?;
             if numbers[index] == next {
                 let Some(new) = coords.get_mut(next as usize) else { return Ok(false) };
@@ -275,4 +289,27 @@ impl Chunk<'_> {
         *count = next as usize;
         Ok(true)
     }
+}
+
+/// A bit for each row of `columns` that equals the stored row of its number.
+#[inline(always)]
+fn matches<const W: usize>(stored: &[[i32; W]], numbers: &[u32; CHUNK], columns: &Columns) -> u64 {
+    const RUN: usize = CHUNK / 2;
+    let Some(last) = stored.len().checked_sub(1) else { return 0 };
+    let mut known = 0;
+    for first in [0, RUN] {
+        let (mut rows, mut bits) = ([[0; W]; RUN], 0u32);
+        for lane in 0..RUN {
+            rows[lane] = stored[(numbers[first + lane] as usize).min(last)];
+        }
+        for lane in 0..RUN {
+            let mut same = numbers[first + lane] <= last as u32;
+            for column in 0..W {
+                same &= rows[lane][column] == columns[column][first + lane];
+            }
+            bits |= u32::from(same) << lane;
+        }
+        known |= u64::from(bits) << first;
+    }
+    known
 }

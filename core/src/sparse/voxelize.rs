@@ -163,33 +163,71 @@ impl<T: Real> Source for Cloud<'_, T> {
         out[0].fill(0);
         let batches = batches.get(first..).unwrap_or_default();
         out[0].iter_mut().zip(batches).for_each(|(out, &batch)| *out = batch);
-        let (mut floats, mut dropped) = ([0.0; CHUNK], 0);
-        for Axis { from, to, size, origin, extent } in self.grid.each_axis() {
-            for (float, point) in floats.iter_mut().zip(values.chunks_exact(columns.max(1))) {
-                *float = *point.get(from)?;
+        let (axes, mut dropped) = (out.get_mut(1..=self.grid.axes)?, 0);
+        match (columns, &mut *axes) {
+            (3, [x, y, z]) if count == CHUNK => split::<3>(cpu, values, [x, y, z])?,
+            (4, [x, y, z]) if count == CHUNK => split::<4>(cpu, values, [x, y, z])?,
+            _ => {
+                for (from, out) in axes.iter_mut().enumerate() {
+                    out.fill(0);
+                    for (point, out) in out.iter_mut().enumerate().take(count) {
+                        *out = values.get(point * columns + from)?.to_bits() as i32;
+                    }
+                }
             }
-            let out = out.get_mut(to)?;
+        }
+        for (Axis { size, origin, extent, .. }, out) in self.grid.each_axis().zip(&mut *axes) {
             cpu.vectorize(
                 #[inline(always)]
-                || floors(&floats, origin as f32, size as f32, out),
+                || floors(out, origin as f32, size as f32),
             )?;
             if extent != 0 {
                 let outside = |value: i32| u64::from(value < 0 || value as u32 >= extent);
                 dropped |= out.iter().rev().fold(0, |bits, &value| bits << 1 | outside(value));
             }
         }
+        if self.grid.reversed {
+            axes.reverse();
+        }
         Some(dropped)
     }
 }
 
-/// Gives up on a quotient that is very large or not finite.
+/// Copies the bits of three columns. With the row's width known, this is a few shuffles.
 #[inline(always)]
-fn floors(values: &[f32; CHUNK], origin: f32, size: f32, out: &mut [i32; CHUNK]) -> Option<()> {
+fn split<const COLUMNS: usize>(
+    cpu: Cpu<'_>,
+    values: &[f32],
+    [x, y, z]: [&mut [i32; CHUNK]; 3],
+) -> Option<()> {
+    #[inline(always)]
+    fn copy<const COLUMNS: usize>(
+        points: &[[i32; COLUMNS]; CHUNK],
+        x: &mut [i32; CHUNK],
+        y: &mut [i32; CHUNK],
+        z: &mut [i32; CHUNK],
+    ) {
+        for (index, point) in points.iter().enumerate() {
+            (x[index], y[index], z[index]) = (point[0], point[1], point[2]);
+        }
+    }
+    let points = bytemuck::must_cast_slice(values).as_chunks::<COLUMNS>().0.first_chunk()?;
+    cpu.vectorize(
+        #[inline(always)]
+        || copy(points, x, y, z),
+    );
+    Some(())
+}
+
+/// Replaces the bits of each float by its coordinate. Gives up on one that is very large or not
+/// finite.
+#[inline(always)]
+fn floors(values: &mut [i32; CHUNK], origin: f32, size: f32) -> Option<()> {
     // Adding this rounds to a whole number and leaves it in the low bits. Casts do not vectorise.
     const SHIFT: f32 = (3 << 22) as f32;
     let mut small = true;
-    for (out, &value) in out.iter_mut().zip(values) {
-        let scaled = (value - origin) / size;
+    for out in values {
+        let scaled = (f32::from_bits(*out as u32) - origin) / size;
         let shifted = scaled + SHIFT;
         let nearest = shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32;
         *out = nearest.wrapping_sub((shifted - SHIFT > scaled).into());

@@ -11,6 +11,7 @@
 
 mod blocks;
 mod scalar;
+mod shallow;
 #[cfg(test)]
 mod tests;
 mod tile;

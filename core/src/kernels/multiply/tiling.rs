@@ -65,6 +65,11 @@ impl WithSimd for Tiles<'_> {
         let (mut column, mut wide_end) = (0, 0);
         while column < outputs {
             let width = block.weights.panel_width(column);
+            if let Some(done) = super::shallow::cover(simd, block, [column, width], out) {
+                done?;
+                column += width;
+                continue;
+            }
             // `tiles!(rows x panels x vectors, ..)` covers some rows of a strip with one shape.
             macro_rules! tiles {
                 ($r:literal x $p:literal x $v:literal $($narrow:ident)?, $rows:expr) => {{

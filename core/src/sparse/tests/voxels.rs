@@ -38,7 +38,7 @@ proptest! {
     #[test]
     fn voxels_match_a_plain_floor(
         points in vec(vec(prop_oneof![300 => (-8..8).prop_map(|n| n as f32 * 0.05), 300 => -0.4f32..0.4, 1 => -1e7f32..1e7], 5), 0..200),
-        axes in 1..=4usize, size in prop_oneof![Just(0.05), 0.05..0.5], [ranged, batched] in any::<[bool; 2]>(),
+        (axes, columns) in prop_oneof![(1..=4usize, Just(5)), (Just(3), 3..5usize)], size in prop_oneof![Just(0.05), 0.05..0.5], [ranged, batched] in any::<[bool; 2]>(),
     ) {
         let (origin, extent) = if ranged { (-0.3, 4) } else { (0.0, 0) };
         let grid = Grid { axes, size: [size; 4], origin: [origin; 4], extent: [extent; 4], reversed: ranged };
@@ -52,8 +52,9 @@ proptest! {
             cell.insert(0, batches.get(row).copied().unwrap_or(0));
             inside.then_some(cell)
         }));
-        let (values, count) = (points.concat(), expected.1.len());
-        let points = Points { values: &values, columns: 5, batches: &batches };
+        let values: Vec<f32> = points.iter().flat_map(|point| &point[..columns]).copied().collect();
+        let count = expected.1.len();
+        let points = Points { values: &values, columns, batches: &batches };
         for cpu in Cpu::levels() {
             prop_assert_eq!(&run(cpu, points, &grid, count).unwrap(), &expected);
         }
