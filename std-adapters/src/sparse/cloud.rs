@@ -22,6 +22,8 @@ use std::path::Path;
 pub struct Cloud {
     points: Array,
     names: Vec<String>,
+    /// The points in `f64`, where their positions are `f32` but some other column is not.
+    exact: Option<Array>,
 }
 
 /// The voxels of a cloud, numbered by first occurrence. All three arrays are `i32`.
@@ -49,7 +51,11 @@ impl Cloud {
             None => format!("column_{column}"),
         };
         let dtype = if points.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
-        Ok(Self { points: points.convert(dtype)?, names: (0..columns).map(name).collect() })
+        Ok(Self {
+            points: points.convert(dtype)?,
+            names: (0..columns).map(name).collect(),
+            exact: None,
+        })
     }
 
     /// Reads a `.bin`, `.ply` or `.npy` file.
@@ -75,25 +81,28 @@ impl Cloud {
     /// Parses the vertices of an ASCII or binary PLY file. The properties other than x, y and z
     /// follow those in the file's order, and lists are left out.
     pub fn parse_ply(bytes: &[u8]) -> Result<Self> {
-        let (points, names) = ply::parse(bytes)?;
-        Ok(Self { names, ..Self::new(points)? })
+        let (exact, names, double) = ply::parse(bytes)?;
+        if double {
+            return Ok(Self { names, ..Self::new(exact)? });
+        }
+        let cloud = Self::new(exact.clone().convert(DType::F32)?)?;
+        let rounds = !exact.as_slice::<f64>()?.iter().copied().all(is_single);
+        Ok(Self { names, exact: rounds.then_some(exact), ..cloud })
     }
 
-    /// Writes a `.bin`, binary `.ply` or `.npy` file. A `.bin` file holds only `f32`, so points
-    /// that would move are refused.
+    /// Writes a `.bin`, binary `.ply` or `.npy` file. A `.bin` file holds only `f32`, so values
+    /// that would change are refused.
     pub fn write(&self, path: impl AsRef<Path>) -> Result {
         match &*file::extension(&path) {
             "bin" => {
-                let singles = self.points.clone().convert(DType::F32)?;
-                let kept = singles.as_slice::<f32>()?.iter().map(|&value| f64::from(value));
-                if kept.zip(self.values()).any(|(kept, value)| kept != value && !value.is_nan()) {
-                    let loss = "f64 points do not fit a .bin file; write .ply or .npy";
+                if !self.values().all(is_single) {
+                    let loss = "values that need f64 do not fit a .bin file; write .ply or .npy";
                     return Err(Error::invalid(loss)).in_file(path);
                 }
-                file::write(path, singles.view().bytes())
+                file::write(path, self.points.clone().convert(DType::F32)?.view().bytes())
             }
             "ply" => ply::write(path.as_ref(), self.columns().collect()),
-            "npy" => numpy::write_npy(path, self.points.view()),
+            "npy" => numpy::write_npy(path, self.exact().view()),
             _ => Err(Self::unknown_format()).in_file(path),
         }
     }
@@ -112,9 +121,13 @@ impl Cloud {
         &self.names
     }
 
+    fn exact(&self) -> &Array {
+        self.exact.as_ref().unwrap_or(&self.points)
+    }
+
     /// Every value, row after row.
     fn values(&self) -> impl Iterator<Item = f64> + Clone {
-        let view = self.points.view();
+        let view = self.exact().view();
         let (singles, doubles) = (view.as_slice::<f32>(), view.as_slice::<f64>());
         let singles = singles.unwrap_or_default().iter().map(|&value| value.into());
         singles.chain(doubles.unwrap_or_default().iter().copied())
@@ -126,11 +139,14 @@ impl Cloud {
     }
 
     pub(super) fn columns(&self) -> impl Iterator<Item = ply::Column> {
-        let dtype = self.points.dtype();
-        (self.names.iter().enumerate()).map(move |(at, name)| ply::Column {
-            name: name.clone(),
-            dtype,
-            values: self.column(at),
+        self.names.iter().enumerate().map(|(at, name)| {
+            let values = self.column(at);
+            let dtype = if values.iter().copied().all(is_single) {
+                self.points.dtype()
+            } else {
+                DType::F64
+            };
+            ply::Column { name: name.clone(), dtype, values }
         })
     }
 
@@ -158,6 +174,10 @@ impl Cloud {
             inverse_map: signed(&inverse)?,
         })
     }
+}
+
+fn is_single(value: f64) -> bool {
+    f64::from(value as f32) == value || value.is_nan()
 }
 
 /// A cloud file as a model's inputs: one array, `points`. See [`Cloud::read`] for `columns`.

@@ -2,7 +2,7 @@
 
 use super::Cloud;
 use super::ply::{self, Column};
-use crate::{Array, Context, Error, Result, flow};
+use crate::{Array, Context, Error, Result, file, flow};
 use graflow_core::memory::{DType, Tensor};
 use std::path::Path;
 
@@ -39,6 +39,9 @@ fn ramp(values: &[f64]) -> Vec<[u8; 3]> {
 /// already. Each label has a colour of its own. A single float is a `value` on a scale from blue
 /// to red.
 pub fn write_colored_ply(path: impl AsRef<Path>, cloud: &Cloud, results: Tensor<'_>) -> Result {
+    if file::extension(&path) != "ply" {
+        return Err(Error::invalid("coloured points are written as a .ply")).in_file(path);
+    }
     let rows = cloud.points().shape()[0];
     let channels = match **results.shape() {
         [found] if found == rows => 1,

@@ -82,8 +82,9 @@ impl Body<'_> {
     }
 }
 
-/// The vertices as `[points, columns]`, with x, y and z first, and the columns' names.
-pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>)> {
+/// The vertices as `[points, columns]` of `f64` with x, y and z first, the columns' names, and
+/// whether the positions need that precision.
+pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>, bool)> {
     let mut decoded = Vec::new();
     // Only a file with a byte order mark is decoded, since most are binary.
     if !bytes.starts_with(b"ply") {
@@ -111,8 +112,7 @@ pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>)> {
     if !body.rest.trim_ascii().is_empty() {
         return Err(Error::invalid("it has more data than its header counts"));
     }
-    let points = Array::from_slice(&[vertex.count, names.len()], &values)?;
-    Ok((points.convert(if double { DType::F64 } else { DType::F32 })?, names))
+    Ok((Array::from_slice(&[vertex.count, names.len()], &values)?, names, double))
 }
 
 /// Which of a row's values each column is, their names, and whether positions need `f64`.

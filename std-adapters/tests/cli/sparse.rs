@@ -42,6 +42,21 @@ fn every_format_and_spelling_gives_the_same_voxels() {
 }
 
 #[test]
+fn converting_keeps_a_column_that_needs_double_precision() {
+    let folder = Folder::new();
+    let header = HEADER.replace("uchar red", "double time").replace("vertex 3", "vertex 1");
+    fs::write(folder.path("a.ply"), format!("{header}1532402927.647951 0.1 0.2 0.3\n")).unwrap();
+    folder.ok("convert a.ply b.ply");
+    let report = folder.ok("inspect b.ply");
+    assert_eq!(
+        (&report["dtype"], &report["columns"][3]["max"]),
+        (&json!("f32"), &json!(1532402927.647951))
+    );
+    assert!(folder.fails("convert a.ply a.bin").contains("f64"));
+    assert!(folder.fails("convert a.ply ./a.ply").contains("overwrite"));
+}
+
+#[test]
 fn bad_clouds_are_named_with_their_place() {
     let folder = Folder::new();
     for (rows, cause) in [

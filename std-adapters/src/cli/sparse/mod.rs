@@ -146,7 +146,13 @@ fn act(request: &Request<'_>) -> Result<Report> {
             };
             report["columns"] = cloud.names().iter().enumerate().map(describe).collect();
         }
-        Action::Convert(output) => cloud.write(output)?,
+        Action::Convert(output) => {
+            // A mesh would lose its faces.
+            if output.canonicalize().ok() == Some(request.input.canonicalize()?) {
+                return Err(Error::invalid("this would overwrite the input")).in_file(output);
+            }
+            cloud.write(output)?;
+        }
         Action::Draw(output) => {
             if file::extension(output) != "png" {
                 return Err(Error::invalid("a point cloud is drawn as a .png")).in_file(output);
