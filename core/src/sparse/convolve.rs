@@ -73,7 +73,10 @@ impl<'a> Convolution<'a> {
             ensure_len("channels of a channelwise convolution", inputs, outputs)?;
         }
         ensure_len("length of a bias", outputs, self.bias.map_or(outputs, <[_]>::len))?;
-        ensure(x.len() % inputs == 0 && out.len() % outputs == 0, "features must be whole rows")?;
+        ensure(
+            x.len().is_multiple_of(inputs) && out.len().is_multiple_of(outputs),
+            "features must be whole rows",
+        )?;
         let rows = out.len() / outputs;
         for offset in 0..map.volume() {
             if let Some(&last) = map.offset(offset)?.1.last().filter(|&&last| last as usize >= rows)

@@ -58,7 +58,7 @@ impl<'a> Coords<'a> {
     pub fn new(values: &'a [i32], axes: usize) -> Result<Self> {
         ensure_axes(axes)?;
         let coords = Self { values, axes: axes as u8 };
-        ensure(values.len() % coords.width() == 0, "coordinates must be whole rows")?;
+        ensure(values.len().is_multiple_of(coords.width()), "coordinates must be whole rows")?;
         ensure_rows(coords.len())?;
         Ok(coords)
     }

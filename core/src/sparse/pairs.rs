@@ -165,7 +165,7 @@ pub fn transpose<'o>(
         let (outputs, inputs) = map.offset(index)?;
         let range = start as usize..start as usize + inputs.len();
         let to = (out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?);
-        if outputs.is_sorted_by(|a, b| a < b) {
+        if outputs.iter().is_sorted_by(|a, b| a < b) {
             copy(to.0, inputs).and(copy(to.1, outputs))?;
         } else {
             ordering.fill(inputs, outputs)?;

@@ -111,11 +111,9 @@ pub fn prune(
             return Err(Error::capacity(what, count, room));
         }
     }
-    let rows = (0..).zip(coords.rows()).zip(keep).filter(|&(_, keep)| keep);
-    for ((out, kept), ((index, row), _)) in out.chunks_exact_mut(coords.width()).zip(kept).zip(rows)
-    {
-        copy(out, row)?;
-        *kept = index;
+    for (new, (old, _)) in keep.enumerate().filter(|&(_, keep)| keep).enumerate() {
+        copy(out.row_mut(new, coords.width())?, coords.row(old)?)?;
+        *kept.at_mut(new)? = old as u32;
     }
     Ok(count)
 }

@@ -13,7 +13,7 @@ pub(super) fn cover<S: Simd>(
     [column, width]: [usize; 2],
     out: &mut [f32],
 ) -> Option<Option<()>> {
-    if const { S::F32_LANES > 8 } {
+    if const { S::F32_LANES > 8 } || block.sources.is_empty() {
         return None;
     }
     Some(match (block.depth, width) {
