@@ -57,6 +57,8 @@ def compare(folder: Path, label: str) -> None:
     dense = np.stack([6 * np.sin(x / 50) + y / 60, 5 * np.cos(y / 40) - x / 90])
     interleaved = np.ascontiguousarray(dense.transpose(1, 2, 0))
     write_flow(folder / "dense.oflow", dense)
+    rough = dense + np.random.default_rng(3).normal(0, 2, dense.shape).astype("f4")
+    write_flow(folder / "rough.oflow", rough)
     rgb = np.random.default_rng(2).integers(0, 256, (height, width, 3), "u1")
     images = {"u8x3": rgb, "f32x1": rgb[..., 0].astype("f4"), "f32x3": rgb.astype("f4")}
     for name, image in images.items():
@@ -72,8 +74,8 @@ def compare(folder: Path, label: str) -> None:
             file.read(12)
             file.readinto(buffer.data)
 
-    def remap(image: Array) -> Array:
-        return cv2.remap(image, x + dense[0], y + dense[1], cv2.INTER_LINEAR)
+    def remap(image: Array, field: Array) -> Array:
+        return cv2.remap(image, x + field[0], y + field[1], cv2.INTER_LINEAR)
 
     def epe() -> Any:
         error = dense - truth
@@ -104,9 +106,11 @@ def compare(folder: Path, label: str) -> None:
     for name, planes in zip(("anchors", "neighbours"), adjacency(), strict=True):
         check(name, planes, 0)
     report("adjacency from a pickle", "adjacency", "numpy", adjacency, 3)
-    for name, image in images.items():
-        check(name, remap(image), 1 if name == "u8x3" else 0.1)
-        report(f"warp {name}", name, "cv2.remap", partial(remap, image), 2)
+    for kind, field in (("smooth", dense), ("rough", rough)):
+        for name, image in images.items():
+            peer = partial(remap, image, field)
+            check(f"{name}-{kind}", peer(), 1 if name == "u8x3" else 0.1)
+            report(f"warp {name} by {kind} flow", f"{name}-{kind}", "cv2.remap", peer, 2)
     check("epe", epe(), 1e-4)
     report("EPE", "epe", "numpy", epe, 4)
     check("color", flow_vis.flow_to_color(interleaved), 1)

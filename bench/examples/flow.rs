@@ -28,13 +28,16 @@ fn adjacency() -> Result {
     save("neighbours", frame.neighbours())
 }
 
-fn warp<T: Level>(name: &str, field: &flow::Flow<'_>) -> Result {
+fn warp<T: Level>(name: &str, fields: [(&str, flow::Flow<'_>); 2]) -> Result {
     let pixels = numpy::read_npy(folder().join(format!("{name}.npy")))?;
     let image = Image::<T>::from_tensor(pixels.view(), Layout::Interleaved)?;
     let mut out = Array::zeroed(T::DTYPE, pixels.shape())?;
     let out = out.as_mut_slice()?;
-    time(name, || flow::warp(Cpu::detect(), &image, field, Border::Zeros, out).unwrap());
-    save(name, out)
+    fields.iter().try_for_each(|(kind, field)| {
+        let name = format!("{name}-{kind}");
+        time(&name, || flow::warp(Cpu::detect(), &image, field, Border::Zeros, out).unwrap());
+        save(&name, out)
+    })
 }
 
 fn main() -> Result {
@@ -44,9 +47,11 @@ fn main() -> Result {
 
     let (dense, truth) = (read_flow(folder().join("dense.oflow"))?, read_flow(&path)?);
     let (dense, truth, size) = (dense.view(), truth.view(), dense.size());
-    warp::<u8>("u8x3", &dense)?;
-    warp::<f32>("f32x1", &dense)?;
-    warp::<f32>("f32x3", &dense)?;
+    let rough = read_flow(folder().join("rough.oflow"))?;
+    let fields = [("smooth", dense), ("rough", rough.view())];
+    warp::<u8>("u8x3", fields)?;
+    warp::<f32>("f32x1", fields)?;
+    warp::<f32>("f32x3", fields)?;
 
     time("epe", || flow::endpoint_error(cpu, &dense, &truth, 3.0).unwrap());
     save("epe", &[flow::endpoint_error(cpu, &dense, &truth, 3.0)?.mean()])?;

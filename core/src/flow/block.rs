@@ -77,7 +77,7 @@ pub(super) fn square_roots(cpu: Cpu<'_>, values: &mut Block) {
 }
 
 /// Adding this to a float below 2^22 rounds it and leaves the integer in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub(super) const ROUNDER: f32 = 12_582_912.0;
 
 /// The integer nearest to a float below 2^22. Unlike `as`, it vectorises.
 #[inline(always)]
@@ -195,7 +195,13 @@ pub(super) type Spare = Option<Block<[u8; 4]>>;
 #[derive(Clone, Copy)]
 pub(super) struct Values<'a>(&'a Block<[u8; 4]>);
 
-impl Values<'_> {
+impl<'a> Values<'a> {
+    /// The values from `first` on.
+    #[inline(always)]
+    pub fn from(self, first: usize) -> &'a [[u8; 4]] {
+        self.0.get(first..).unwrap_or_default()
+    }
+
     #[inline(always)]
     pub fn at(self, i: usize) -> f32 {
         self.0.get(i).map_or(f32::NAN, |&bytes| f32::from_le_bytes(bytes))

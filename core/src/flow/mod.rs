@@ -12,11 +12,13 @@ mod graph;
 mod image;
 mod intrinsics;
 mod metrics;
+mod moves;
 mod planes;
 mod resample;
 mod sample;
 mod stream;
 mod warp;
+mod window;
 
 pub use color::color_wheel;
 pub use file::{FlowRows, write_flo, write_oflow};

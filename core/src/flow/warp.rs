@@ -1,11 +1,14 @@
 //! Backward warping of an image by a flow field.
 
 use super::block::{BLOCK, Block, Values, each_run, round, split, store};
+use super::moves::{Moves, Pixels, each_pixel};
 use super::sample::{FAR, blend};
+use super::window::vector;
 use super::{Bilinear, Flow, Image, Layout, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure, ensure_len};
 use crate::memory::Element;
+use pulp::Simd;
 
 /// What lies beyond an image's edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +24,10 @@ pub enum Border {
 pub trait Level: Element + Into<f32> {
     /// The value nearest to an interpolated one.
     fn nearest(value: f32) -> Self;
+
+    /// One vector of little-endian values from the front of `values`.
+    #[doc(hidden)]
+    fn load<S: Simd>(simd: S, values: &[Self::Bytes]) -> Option<S::f32s>;
 
     /// Samples an interleaved image at the inner positions of a run. Returns whether it has a
     /// kernel for that many channels.
@@ -79,19 +86,29 @@ fn warp_interleaved<T: Level>(
         out,
         #[inline(always)]
         |x, y, out| {
-            let (mut spares, mut run) = ((None, None), Run::new(image.values, image.strides()[1]));
+            let mut spares = (None, None);
             let step = [flow.run(x, y, 0, &mut spares.0), flow.run(x, y, 1, &mut spares.1)];
-            let any_outer = run.locate(image, [x, y], step, flow.limit);
-            let sampled = has_kernels && T::sample_run(channels, &run, out);
-            if any_outer || !sampled {
-                sample_each(
-                    image,
-                    (step, flow.limit),
-                    border,
-                    [x, y],
-                    sampled.then_some(&run.starts),
-                    out,
-                );
+            let moves = Moves { x, y, flow: step, limit: flow.limit };
+            let smooth = match channels {
+                1 => moves.sample_image::<T, 1>(cpu, image, out),
+                3 => moves.sample_image::<T, 3>(cpu, image, out),
+                4 => moves.sample_image::<T, 4>(cpu, image, out),
+                _ => None,
+            };
+            let left = smooth.unwrap_or_else(
+                #[inline(always)]
+                || {
+                    let mut run = Run::new(image.values, image.strides()[1]);
+                    let outer = run.locate(image, &moves);
+                    if has_kernels && T::sample_run(channels, &run, out) {
+                        outer
+                    } else {
+                        Pixels::MAX
+                    }
+                },
+            );
+            if left != 0 {
+                sample_each(image, &moves, border, left, out);
             }
             Ok(())
         },
@@ -125,15 +142,10 @@ impl<'a, T: Element> Run<'a, T> {
         Self { rows, starts: [0; BLOCK], right: [0.0; BLOCK], down: [0.0; BLOCK] }
     }
 
-    /// Returns whether any pixel that has flow is [`OUTER`].
+    /// Returns the pixels that are [`OUTER`], or none if not one of those has flow.
     #[inline(always)]
-    fn locate(
-        &mut self,
-        image: &Image<'_, T>,
-        [x, y]: [usize; 2],
-        [u, v]: [Values<'_>; 2],
-        limit: f32,
-    ) -> bool {
+    fn locate(&mut self, image: &Image<'_, T>, moves: &Moves<'_>) -> Pixels {
+        let Moves { x, y, flow: [u, v], limit } = *moves;
         let [step, row_stride, _] = image.strides().map(|stride| stride as i32);
         let [right, bottom] = [image.size().width, image.size().height].map(|n| n as i32 - 1);
         let last = self.rows[0].len() as i32 - Self::REACH as i32;
@@ -153,7 +165,10 @@ impl<'a, T: Element> Run<'a, T> {
             self.down[i] = f32::from_bits(down.to_bits() & !outer);
             least_outer = least_outer.min(longest | !outer);
         }
-        least_outer <= valid as u32
+        if least_outer > valid as u32 {
+            return 0;
+        }
+        (0..BLOCK).fold(0, |outer, i| outer | Pixels::from(self.starts[i] == OUTER) << i)
     }
 
     /// `N` values from the upper and from the lower left corner of pixel `i` onwards.
@@ -170,6 +185,12 @@ impl Level for f32 {
     #[inline(always)]
     fn nearest(value: f32) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(_: S, values: &[[u8; 4]]) -> Option<S::f32s> {
+        let bytes = values.get(..S::F32_LANES)?;
+        bytemuck::try_pod_read_unaligned(bytes.as_flattened()).ok()
     }
 
     #[inline(always)]
@@ -236,6 +257,12 @@ impl Level for u8 {
     }
 
     #[inline(always)]
+    fn load<S: Simd>(_: S, values: &[[u8; 1]]) -> Option<S::f32s> {
+        let bytes = values.get(..S::F32_LANES)?;
+        Some(vector::<S>(bytes.iter().map(|&[byte]| byte.into())))
+    }
+
+    #[inline(always)]
     fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool {
         match channels {
             1 => bytes::<1>(run, out),
@@ -274,25 +301,23 @@ fn bytes<const C: usize>(run: &Run<'_, u8>, out: &mut [u8]) {
     store_pixels::<u8, C>(out, |i| pixels[i % BLOCK].to_le_bytes());
 }
 
-/// The general case, for every pixel of a run or only those whose start is [`OUTER`].
+/// The general case, one pixel at a time.
 #[inline(never)]
 fn sample_each<T: Level>(
     image: &Image<'_, T>,
-    ([u, v], limit): ([Values<'_>; 2], f32),
+    moves: &Moves<'_>,
     border: Border,
-    [x, y]: [usize; 2],
-    starts: Option<&Block<u32>>,
+    pixels: Pixels,
     out: &mut [T],
 ) {
+    let Moves { x, y, flow: [u, v], limit } = *moves;
     let Size { width, height, channels } = image.size();
     let place = |at: i32, length: usize| match border {
         Border::Zeros => at as usize,
         Border::Nearest => (at.max(0) as usize).min(length.wrapping_sub(1)),
     };
-    for (i, pixel) in out.chunks_mut(channels.max(1)).enumerate() {
-        if starts.is_some_and(|starts| starts.get(i) != Some(&OUTER)) {
-            continue;
-        }
+    for i in each_pixel(pixels) {
+        let Some(pixel) = out.get_mut(i * channels..(i + 1) * channels) else { return };
         let (u, v) = (u.at(i), v.at(i));
         if !(u.abs() <= limit && v.abs() <= limit) {
             pixel.fill(T::zeroed());

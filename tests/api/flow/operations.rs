@@ -21,7 +21,7 @@ fn grid<T: Level>(
     channels: impl Strategy<Value = usize>,
 ) -> impl Strategy<Value = Grid<T>> {
     let layout = select(vec![Layout::Planar, Layout::Interleaved]);
-    (2..140usize, 1..7usize, channels, layout).prop_flat_map(
+    (2..140usize, 1..12usize, channels, layout).prop_flat_map(
         move |(width, height, channels, layout)| {
             let size = Size { width, height, channels };
             vec(value.clone(), size.values()).prop_map(move |values| Grid(values, size, layout))
@@ -30,8 +30,30 @@ fn grid<T: Level>(
 }
 
 fn motion() -> impl Strategy<Value = Grid<f32>> {
-    let unusual = select(vec![INVALID, f32::NAN, 3e9, -70.0]);
-    grid(prop_oneof![30 => -1.5..1.5f32, 10 => select(vec![-1.0, 0.0, 1.0]), 1 => unusual], Just(2))
+    prop_oneof![rough(), smooth()]
+}
+
+fn unusual() -> impl Strategy<Value = f32> + Clone {
+    select(vec![INVALID, f32::NAN, 3e9, -70.0])
+}
+
+fn rough() -> impl Strategy<Value = Grid<f32>> {
+    let whole = select(vec![-1.0, 0.0, 1.0]);
+    grid(prop_oneof![30 => -1.5..1.5f32, 10 => whole, 1 => unusual()], Just(2))
+}
+
+/// Slow waves with a few odd values. Some fields are in quarters, and so land on whole pixels.
+fn smooth() -> impl Strategy<Value = Grid<f32>> {
+    let odd = grid(prop_oneof![150 => Just(0.0), 1 => unusual()], Just(2));
+    (odd, 0.0..0.15f32, 0.0..2.5f32, any::<bool>()).prop_map(|(mut grid, pace, reach, quarters)| {
+        let [step, row, plane] = grid.1.strides(grid.2);
+        for ((x, y), c) in positions(grid.1).flat_map(|at| [(at, 0), (at, 1)]) {
+            let wave = reach * (pace * x as f32 + (y + 2 * c) as f32).sin();
+            let wave = if quarters { (4.0 * wave).round() / 4.0 } else { wave };
+            grid.0[x * step + y * row + c * plane] += wave;
+        }
+        grid
+    })
 }
 
 fn positions(size: Size) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -90,7 +112,7 @@ fn limited(grid: &Grid<f32>) -> Flow<'_> {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(96))]
 
     #[test]
     fn warp_matches(floats in grid(-1.0..1.0f32, 1..6usize), bytes in grid(any::<u8>(), 1..6usize), field in motion()) {
