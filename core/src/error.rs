@@ -1,6 +1,6 @@
 //! The one error type.
 
-use core::fmt;
+use core::fmt::{self, Write};
 
 /// The result of every fallible call.
 pub type Result<T = (), E = Error> = core::result::Result<T, E>;
@@ -239,80 +239,96 @@ impl fmt::Display for Named<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Error { kind, what, place, needed, available } = self.error;
         if !self.node.is_empty() {
-            ["node \"", self.node, "\": "].iter().try_for_each(|part| f.write_str(part))?;
+            fill(f, "node \"$\": ", self.node, &[])?;
         }
-        let mut prefix = |unit: &str, number: usize| {
-            f.write_str(unit)?;
-            if self.name.is_empty() {
-                return write!(f, " {}: ", Number(number.amount()));
-            }
-            [" \"", self.name, "\": "].iter().try_for_each(|part| f.write_str(part))
+        let (unit, number) = match place {
+            Place::Nowhere | Place::Pixel(..) => ("", 0),
+            Place::Byte(at) => ("byte", at),
+            Place::Line(at) => ("line", at),
+            Place::Row(at) => ("row", at),
+            Place::Index(at) => ("index", at),
+            Place::Node(at) => ("node", at),
+            Place::Edge(at) => ("edge", at),
+            Place::Step(at) => ("step", at),
+            Place::Dim(at) => ("dim", at),
+            Place::Input(at) => ("input", at),
+            Place::Attribute(at) => ("attribute", at),
+            Place::Operator(at) => ("operator", at),
         };
+        f.write_str(unit)?;
         match place {
             Place::Nowhere => {}
-            Place::Byte(at) => prefix("byte", at)?,
-            Place::Line(at) => prefix("line", at)?,
-            Place::Row(at) => prefix("row", at)?,
-            Place::Index(at) => prefix("index", at)?,
-            Place::Node(at) => prefix("node", at)?,
-            Place::Edge(at) => prefix("edge", at)?,
-            Place::Step(at) => prefix("step", at)?,
-            Place::Dim(at) => prefix("dim", at)?,
-            Place::Input(at) => prefix("input", at)?,
-            Place::Attribute(at) => prefix("attribute", at)?,
-            Place::Operator(at) => prefix("operator", at)?,
-            Place::Pixel(x, y) => {
-                write!(f, "pixel ({}, {}): ", Number(x.into()), Number(y.into()))?
-            }
+            Place::Pixel(x, y) => fill(f, "pixel (#, #): ", "", &[x.into(), y.into()])?,
+            _ if self.name.is_empty() => fill(f, " #: ", "", &[number.amount()])?,
+            _ => fill(f, " \"$\": ", self.name, &[])?,
         }
-        if kind == ErrorKind::Unsupported {
-            f.write_str("unsupported ")?;
-        }
-        f.write_str(what)?;
-        let (a, b) = (Number(needed), Number(available));
-        match kind {
-            ErrorKind::Invalid | ErrorKind::Unsupported => Ok(()),
-            ErrorKind::Truncated => write!(f, ": truncated: needs {a} bytes, has {b}"),
-            ErrorKind::TrailingBytes => write!(f, ": trailing bytes: expected {a} bytes, has {b}"),
-            ErrorKind::Capacity => write!(f, ": needs {a}, but the capacity is {b}"),
-            ErrorKind::Memory => write!(f, ": too small: needs {a} bytes, has {b}"),
-            ErrorKind::OutOfRange => {
-                write!(f, ": {a} is out of range: must be at least 0 and below {b}")
-            }
-            ErrorKind::DoesNotFit if available < 0 => {
-                write!(f, ": {a} does not fit int{}", Number(available.wrapping_neg()))
-            }
-            ErrorKind::DoesNotFit => write!(f, ": {a} does not fit uint{b}"),
-            ErrorKind::Mismatch => write!(f, ": expected {a}, found {b}"),
-            ErrorKind::Misaligned => write!(f, ": must be aligned to {a} bytes"),
-            ErrorKind::Overflow => f.write_str(": size overflow"),
-            ErrorKind::NotFound => f.write_str(": not found"),
-            ErrorKind::Stale => f.write_str(": stale handle"),
-            ErrorKind::Cycle => f.write_str(": forms a cycle"),
-            ErrorKind::Null => f.write_str(": null pointer"),
-            ErrorKind::Overlap => f.write_str(": overlaps another buffer"),
-            ErrorKind::Io => f.write_str(": input or output failed"),
-            ErrorKind::Internal => f.write_str(": internal error, please report it"),
-        }
+        let signed = kind == ErrorKind::DoesNotFit && available < 0;
+        let template = match kind {
+            ErrorKind::Invalid => "$",
+            ErrorKind::Unsupported => "unsupported $",
+            ErrorKind::Truncated => "$: truncated: needs # bytes, has #",
+            ErrorKind::TrailingBytes => "$: trailing bytes: expected # bytes, has #",
+            ErrorKind::Capacity => "$: needs #, but the capacity is #",
+            ErrorKind::Memory => "$: too small: needs # bytes, has #",
+            ErrorKind::OutOfRange => "$: # is out of range: must be at least 0 and below #",
+            ErrorKind::DoesNotFit if signed => "$: # does not fit int#",
+            ErrorKind::DoesNotFit => "$: # does not fit uint#",
+            ErrorKind::Mismatch => "$: expected #, found #",
+            ErrorKind::Misaligned => "$: must be aligned to # bytes",
+            ErrorKind::Overflow => "$: size overflow",
+            ErrorKind::NotFound => "$: not found",
+            ErrorKind::Stale => "$: stale handle",
+            ErrorKind::Cycle => "$: forms a cycle",
+            ErrorKind::Null => "$: null pointer",
+            ErrorKind::Overlap => "$: overlaps another buffer",
+            ErrorKind::Io => "$: input or output failed",
+            ErrorKind::Internal => "$: internal error, please report it",
+        };
+        fill(
+            f,
+            template,
+            what,
+            &[needed, if signed { available.wrapping_neg() } else { available }],
+        )
     }
 }
 
-/// Prints without `core`'s integer formatting, whose padding code is large and can panic.
+/// Writes an ASCII template with `text` for `$` and the next of `numbers` for each `#`. This takes
+/// far less flash than a `write!` for each message.
+#[inline(never)]
+fn fill(f: &mut fmt::Formatter<'_>, template: &str, text: &str, numbers: &[i64]) -> fmt::Result {
+    let mut numbers = numbers.iter();
+    template.bytes().try_for_each(|byte| match byte {
+        b'$' => f.write_str(text),
+        b'#' => numbers.next().map_or(Ok(()), |&number| fmt::Display::fmt(&Number(number), f)),
+        _ => f.write_char(byte.into()),
+    })
+}
+
+/// Prints without `core`'s integer formatting, whose padding code is large and can panic, and
+/// without 64-bit division, which a device does in software.
 pub(crate) struct Number(pub i64);
 
 impl fmt::Display for Number {
+    #[inline(never)]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use fmt::Write;
         if self.0 < 0 {
             f.write_char('-')?;
         }
-        let mut rest = self.0.unsigned_abs();
-        let mut digits = [0u8; 19];
-        for digit in digits.iter_mut().rev() {
-            (*digit, rest) = ((rest % 10) as u8, rest / 10);
+        let (mut rest, mut units) = (self.0.unsigned_abs(), heapless::Vec::<u64, 19>::new());
+        let mut unit = 1;
+        // 10^19 is above every magnitude, and still fits.
+        while unit <= rest.max(1) && units.push(unit).is_ok() {
+            unit *= 10;
         }
-        let zeros = digits.iter().take(18).take_while(|&&digit| digit == 0).count();
-        digits.iter().skip(zeros).try_for_each(|&digit| f.write_char(char::from(b'0' + digit)))
+        while let Some(unit) = units.pop() {
+            let mut digit = b'0';
+            while rest >= unit {
+                (rest, digit) = (rest - unit, digit + 1);
+            }
+            f.write_char(digit.into())?;
+        }
+        Ok(())
     }
 }
 
@@ -345,7 +361,7 @@ mod tests {
 
     #[test]
     fn numbers_print_as_core_prints_them() {
-        for value in [0, 7, -10, i64::MAX, i64::MIN] {
+        for value in [0, 1, 7, -10, 1009, i64::MAX, i64::MIN] {
             assert_eq!(Number(value).to_string(), value.to_string());
         }
     }

@@ -129,6 +129,7 @@ struct Message {
 }
 
 impl Message {
+    #[inline(never)]
     fn drop_front(&mut self) {
         const DOTS: usize = 3;
         let continues = |byte: &&u8| **byte & 0xC0 == 0x80;
@@ -144,6 +145,7 @@ impl Message {
 }
 
 impl Write for Message {
+    #[inline(never)]
     fn write_str(&mut self, text: &str) -> fmt::Result {
         for byte in text.bytes() {
             if self.len >= GRAFLOW_MESSAGE_BYTES - 1 {

@@ -126,8 +126,9 @@ impl<'a, I: NodeId> Frame<'a, I> {
     /// Checks that at each masked pixel every anchor is a node and every neighbour a masked pixel,
     /// or else -1.
     pub fn validate_planes(&self) -> Result {
-        self.check_ids("value_id", self.anchors(), self.graph.node_count)?;
-        self.check_ids("neigb_id", self.neighbours(), self.masked_pixels)
+        let (mask, width) = (self.mask(), self.size[0]);
+        check_ids("value_id", self.anchors(), mask, width, self.graph.node_count)?;
+        check_ids("neigb_id", self.neighbours(), mask, width, self.masked_pixels)
     }
 
     /// What the frame has room for.
@@ -163,18 +164,25 @@ impl<'a, I: NodeId> Frame<'a, I> {
     fn live<'b, T>(&self, buffer: &'b [T], planes: usize) -> &'b [T] {
         buffer.get(..planes * self.size[0] * self.size[1]).unwrap_or_default()
     }
+}
 
-    fn check_ids<T: NodeId>(&self, what: &'static str, planes: &[T], limit: usize) -> Result {
-        let width = self.size[0].max(1);
-        for plane in planes.chunks(self.mask().len().max(1)) {
-            for (pixel, (&id, &masked)) in plane.iter().zip(self.mask()).enumerate() {
-                let id: i32 = id.into();
-                if masked != 0 && id != -1 && id as usize >= limit {
-                    let place = Place::Pixel((pixel % width) as u32, (pixel / width) as u32);
-                    return Err(Error::out_of_range(what, id, limit).at(place));
-                }
+#[inline(never)]
+fn check_ids<T: NodeId>(
+    what: &'static str,
+    planes: &[T],
+    mask: &[u8],
+    width: usize,
+    limit: usize,
+) -> Result {
+    let width = width.max(1);
+    for plane in planes.chunks(mask.len().max(1)) {
+        for (pixel, (&id, &masked)) in plane.iter().zip(mask).enumerate() {
+            let id: i32 = id.into();
+            if masked != 0 && id != -1 && id as usize >= limit {
+                let place = Place::Pixel((pixel % width) as u32, (pixel / width) as u32);
+                return Err(Error::out_of_range(what, id, limit).at(place));
             }
         }
-        Ok(())
     }
+    Ok(())
 }

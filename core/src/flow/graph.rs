@@ -40,6 +40,7 @@ pub struct GraphFile<'a> {
 
 impl<'a> GraphFile<'a> {
     /// Checks the file's structure and length.
+    #[inline(never)]
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let mut cursor = Cursor::new(file);
         let edges = edge_count(cursor.read("edge bytes")?)?;
@@ -134,21 +135,9 @@ impl<'a, I: NodeId> PaddedGraph<'a, I> {
             }
         }
 
-        let node_count = node_count(io::read(source, "node bytes")?)?;
-        mark_live("nodes", self.nodes_mask, node_count)?;
-        self.nodes.fill(0);
-        let nodes = self.nodes.get_mut(..node_count).ok_or(Error::internal("node buffer"))?;
-        for (node, id) in nodes.iter_mut().enumerate() {
-            *id = read_id(source, "node id", Place::Node(node))?;
-        }
-        heap_sort(nodes, i32::lt);
-
-        let mut camera = [0.0; 4];
-        io::read_values(source, "intrinsics", &mut camera)?;
-        let ended = source.read(&mut [0]).map_err(|_| Error::io("graph file"))? == 0;
-        ensure(ended, "the graph file has trailing bytes")?;
+        let (node_count, intrinsics) = read_rest(source, self.nodes, self.nodes_mask)?;
         (self.edge_count, self.node_count) = (edge_count, node_count);
-        self.intrinsics = Intrinsics::from_array(camera);
+        self.intrinsics = intrinsics;
         Ok(())
     }
 
@@ -166,6 +155,29 @@ impl<'a, I: NodeId> PaddedGraph<'a, I> {
     }
 }
 
+/// What follows the edges: the count of nodes, and the camera. One copy serves both id types.
+#[inline(never)]
+fn read_rest(
+    source: &mut impl Read,
+    nodes: &mut [i32],
+    mask: &mut [u8],
+) -> Result<(usize, Intrinsics)> {
+    let count = node_count(io::read(source, "node bytes")?)?;
+    mark_live("nodes", mask, count)?;
+    nodes.fill(0);
+    let nodes = nodes.get_mut(..count).ok_or(Error::internal("node buffer"))?;
+    for (node, id) in nodes.iter_mut().enumerate() {
+        *id = read_id(source, "node id", Place::Node(node))?;
+    }
+    heap_sort(nodes, i32::lt);
+
+    let mut camera = [0.0; 4];
+    io::read_values(source, "intrinsics", &mut camera)?;
+    let ended = source.read(&mut [0]).map_err(|_| Error::io("graph file"))? == 0;
+    ensure(ended, "the graph file has trailing bytes")?;
+    Ok((count, Intrinsics::from_array(camera)))
+}
+
 fn check_id(what: &'static str, id: i32, limit: usize, place: Place) -> Result {
     if (id as usize) < limit { Ok(()) } else { Err(Error::out_of_range(what, id, limit).at(place)) }
 }
@@ -176,6 +188,7 @@ fn read_id<I: NodeId>(source: &mut impl Read, what: &'static str, place: Place) 
     narrow(what, id).map_err(|error| error.at(place))
 }
 
+#[inline(never)]
 fn mark_live(what: &'static str, mask: &mut [u8], count: usize) -> Result {
     let full = Error::capacity(what, count, mask.len());
     let (live, padding) = mask.split_at_mut_checked(count).ok_or(full)?;

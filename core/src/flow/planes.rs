@@ -54,6 +54,7 @@ impl<'a> Adjacency<'a> {
 /// assert_eq!(planes, [5, 0, 7, 6, 0, 8]);
 /// # Ok::<(), graflow_core::Error>(())
 /// ```
+#[inline(never)]
 pub fn fill_planes<I: NodeId>(
     what: &'static str,
     mask: &[u8],
@@ -93,6 +94,7 @@ pub(super) struct Table {
 }
 
 impl Table {
+    #[inline(never)]
     pub fn new(what: &'static str, dtype: DType, columns: usize, planes: usize) -> Result<Self> {
         if columns < planes {
             return Err(Error::mismatch("too few columns", planes, columns));
@@ -226,6 +228,7 @@ fn whole(bits: u64, exponent_bits: u32) -> Option<i64> {
 }
 
 /// Writes 1 where an integer or boolean element is not 0, and 0 elsewhere.
+#[inline(never)]
 pub(super) fn normalise_mask(dtype: DType, bytes: &[u8], out: &mut [u8]) -> Result {
     use DType::{Bf16, Complex64, F16, F32, F64};
     let floats = matches!(dtype, F16 | Bf16 | F32 | F64 | Complex64);

@@ -1,6 +1,6 @@
 //! Backward warping of an image by a flow field.
 
-use super::block::{BLOCK, Block, Values, each_run, round, split, store};
+use super::block::{BLOCK, Block, each_run, round, split, store};
 use super::moves::{Moves, Pixels, each_pixel};
 use super::sample::{FAR, blend};
 use super::window::vector;
