@@ -148,7 +148,8 @@ def describe(folder: Path, name: str, model: TwoLayers, x: torch.Tensor, ends: A
     arrays = {key: value.numpy() for key, value in model.state_dict().items()}
     description["weights"] = f"{name}.npz"
     description["nodes"].pop(0)
-    inputs = description["inputs"] = {"x": {"shape": ["nodes", x.shape[1]]}}
+    inputs: dict[str, Any] = {"x": {"shape": ["nodes", x.shape[1]]}}
+    description["inputs"] = inputs
     description["dims"] = {"nodes": len(x), "edges": ends.shape[1]}
     if name.startswith("dgl"):
         inputs["x"]["shape"] = list(x.shape)
@@ -183,11 +184,14 @@ def models(size: str, folder: Path, x: torch.Tensor, ends: torch.Tensor) -> None
             return graph if kind == "sage" else dgl.add_self_loop(graph)
 
         in_dgl, in_pyg = (TwoLayers(library, kind, x.shape[1]) for library in ("dgl", "pyg"))
-        fixed: Work = {"DGL": partial(in_dgl, x, fresh())}
-        lists: Work = {"DGL": lambda model=in_dgl: model(x, fresh())}  # type: ignore[misc]
+        fixed: Work = {"DGL": partial(in_dgl.forward, x, fresh())}
+        lists: Work = {"DGL": lambda model=in_dgl: model.forward(x, fresh())}  # type: ignore[misc]
         # On the large graph these need seconds and gigabytes, so only GCN's are tried.
         if size != "large" or kind == "gcn":
-            lists |= {"PyG": partial(in_pyg, x, ends), "onnxruntime": exported(in_pyg, x, ends)}
+            lists |= {
+                "PyG": partial(in_pyg.forward, x, ends),
+                "onnxruntime": exported(in_pyg, x, ends),
+            }
         describe(folder, f"dgl_{kind}", in_dgl, x, ends)
         describe(folder, f"pyg_{kind}", in_pyg, x, ends)
         ours = graflow("hetero", folder, f"dgl_{kind}", f"pyg_{kind}")

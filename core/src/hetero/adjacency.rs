@@ -2,13 +2,10 @@
 
 use super::graph::span;
 use crate::error::{Result, ensure_len};
-use crate::index::{Groups, group_by, scatter_by};
+use crate::index::{Groups, group_by};
 use crate::memory::Access;
 use core::iter::{Copied, Zip};
 use core::slice::Iter;
-
-/// The index of up to this many edges stays in the caches while it is built.
-const CACHED: usize = 1 << 16;
 
 /// An edge and its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,14 +54,6 @@ impl<'a> Adjacency<'a> {
     ) -> Result<Self> {
         ensure_len("edge ends", ends.len(), others.len())?;
         ensure_len("neighbours", ends.len(), neighbours.len())?;
-        ensure_len("edge ids", ends.len(), edge_ids.len())?;
-        if ends.len() <= CACHED {
-            scatter_by("node", ends.iter().copied(), starts, |id, slot| {
-                (*edge_ids.at_mut(slot)?, *neighbours.at_mut(slot)?) = (id as u32, *others.at(id)?);
-                Ok(())
-            })?;
-            return Ok(Self { starts, neighbours, edge_ids });
-        }
         let Groups { starts, items: edge_ids } = group_by("node", ends, starts, edge_ids)?;
         // Scattered reads overlap better than a second stream of scattered writes.
         for (neighbour, &id) in neighbours.iter_mut().zip(edge_ids) {

@@ -136,7 +136,7 @@ impl<'a> Graph<'a> {
         let Size { types, relations, nodes, edges } = graph.size();
         check_counts(types, relations, nodes as u64)?;
         for starts in [columns.node_starts, columns.edge_starts] {
-            let ascending = starts.first() == Some(&0) && starts.is_sorted();
+            let ascending = starts.first() == Some(&0) && starts.iter().is_sorted();
             ensure(ascending, "running totals must begin at 0 and ascend")?;
         }
         ensure_len("destination types", relations, columns.dst_types.len())?;

@@ -253,7 +253,7 @@ fn check_lists(what: &'static str, lists: Groups<'_>, count: usize) -> Result {
     let whole = lists.starts.first() == Some(&0)
         && lists.starts.last().is_some_and(|&end| end as usize == lists.items.len());
     ensure(
-        whole && lists.starts.is_sorted(),
+        whole && lists.starts.iter().is_sorted(),
         "list offsets must ascend from 0 to the number of ids",
     )
 }

@@ -2,12 +2,12 @@
 
 mod compress;
 mod gather;
-mod hints;
+mod prefetch;
 mod reduce;
 mod softmax;
 
 pub(crate) use compress::{compress, mask_count};
 pub use gather::gather_rows;
-pub(crate) use hints::{prefetch, vectorised};
+pub(crate) use prefetch::prefetch;
 pub use reduce::{Reduction, Weights, reduce_groups};
 pub use softmax::softmax_groups;

@@ -1,6 +1,5 @@
 //! Softmax within groups of rows.
 
-use super::vectorised;
 use crate::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::kernels::elementwise::{SPECIALISE, exp_all, math};
@@ -17,7 +16,10 @@ pub fn softmax_groups(
     values: &mut [f32],
 ) -> Result {
     let count = starts.last().map_or(0, |&count| count as usize);
-    ensure(starts.first() == Some(&0) && starts.is_sorted(), "group offsets must ascend from 0")?;
+    ensure(
+        starts.first() == Some(&0) && starts.iter().is_sorted(),
+        "group offsets must ascend from 0",
+    )?;
     ensure_len("elements of the scores", count.saturating_mul(width), values.len())?;
     if values.is_empty() {
         return Ok(());
@@ -46,8 +48,7 @@ impl Columns<'_> {
         apply: impl Fn(f32, f32) -> f32,
     ) -> Result {
         let wide = if SPECIALISE { self.width / 8 * 8 } else { 0 };
-        vectorised(
-            cpu,
+        cpu.vectorize(
             #[inline(always)]
             || {
                 for column in (0..wide / 8).map(|tile| tile * 8) {

@@ -4,7 +4,6 @@ use super::layer::{DST, SRC, data, maybe};
 use crate::error::{Result, ensure, ensure_len};
 use crate::hetero::count_up;
 use crate::kernels::elementwise::SPECIALISE;
-use crate::kernels::segment::vectorised;
 use crate::memory::{Access, DType, copy};
 use crate::model::Step;
 use crate::ops::dense::{Fusion, sum_to};
@@ -142,18 +141,13 @@ fn degree_scale(step: &mut Step<'_>) -> Result {
     let y = step.output::<f32>(0)?;
     step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
     let (root, extra) = (attributes.flag(0)?, attributes.count(1)? as u32);
-    vectorised(
-        step.cpu(),
-        #[inline(always)]
-        || {
-            for (at, (row, degree)) in y.chunks_exact_mut(width.max(1)).zip(degrees).enumerate() {
-                let less = less.and_then(|less| less.get(at)).unwrap_or(&0);
-                let degree = degree.wrapping_sub(*less).wrapping_add(extra).max(1) as f32;
-                let factor = 1.0 / if root { libm::sqrtf(degree) } else { degree };
-                scale(row, factor, bias.unwrap_or_default());
-            }
-        },
-    );
+    // Not dispatched: libm's square root is an SSE instruction, which stalls among AVX ones.
+    for (at, (row, degree)) in y.chunks_exact_mut(width.max(1)).zip(degrees).enumerate() {
+        let less = less.and_then(|less| less.get(at)).unwrap_or(&0);
+        let degree = degree.wrapping_sub(*less).wrapping_add(extra).max(1) as f32;
+        let factor = 1.0 / if root { libm::sqrtf(degree) } else { degree };
+        scale(row, factor, bias.unwrap_or_default());
+    }
     Fusion::activation(attributes, 2)?.apply(step.cpu(), y);
     Ok(())
 }

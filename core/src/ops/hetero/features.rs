@@ -5,9 +5,7 @@ use crate::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::index::Groups;
 use crate::kernels::multiply::{self, Multiply, Values};
-use crate::kernels::segment::{
-    Reduction, Weights, compress, mask_count, reduce_groups, vectorised,
-};
+use crate::kernels::segment::{Reduction, Weights, compress, mask_count, reduce_groups};
 use crate::memory::{Access, DType, Padded};
 use crate::ops::dense::Transpose;
 use crate::ops::segment::Gather;
@@ -165,8 +163,7 @@ impl Projection<'_> {
                     .map_or(Ok((first + at) as u32), |rows| rows.at(first + at).copied())?;
                 let (columns, values) =
                     (columns.at_mut(len..len + most)?, values.at_mut(len..len + most)?);
-                let found = vectorised(
-                    self.cpu,
+                let found = self.cpu.vectorize(
                     #[inline(always)]
                     || match self.x {
                         Values::U8(x) => {

@@ -2,7 +2,6 @@
 
 use super::{length, length_attribute, split_rows};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
-use crate::kernels::segment::vectorised;
 use crate::memory::{Access, DType, Element, LeSlice};
 use crate::model::{Axis, Step};
 use crate::program::{Attribute, Infer, Operator, Port, Program, Signature, Value};
@@ -72,8 +71,7 @@ fn ids(step: &mut Step<'_>) -> Result {
         ensure(row < rows, "").map_err(|_| Error::out_of_range("row", row, rows))?;
         bytes = bytes.row(row, out.len().saturating_mul(x.dtype().size()))?;
     }
-    vectorised(
-        step.cpu(),
+    step.cpu().vectorize(
         #[inline(always)]
         || match x.dtype() {
             DType::U32 => convert::<u32>(bytes, lowest, limit, out),
