@@ -8,6 +8,7 @@ mod block;
 mod color;
 mod file;
 mod frame;
+mod gather;
 mod graph;
 mod image;
 mod intrinsics;
@@ -17,6 +18,7 @@ mod planes;
 mod resample;
 mod sample;
 mod stream;
+mod taps;
 mod warp;
 mod window;
 
