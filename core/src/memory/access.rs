@@ -55,3 +55,11 @@ pub fn copy<T: Copy>(to: &mut [T], from: &[T]) -> Result {
     to.copy_from_slice(from);
     Ok(())
 }
+
+/// `<[T]>::reverse`, whose own code keeps a path that panics.
+pub fn reverse<T>(mut items: &mut [T]) {
+    while let [first, middle @ .., last] = items {
+        core::mem::swap(first, last);
+        items = middle;
+    }
+}

@@ -8,7 +8,7 @@ mod padded;
 mod shape;
 mod tensor;
 
-pub use access::{Access, copy};
+pub use access::{Access, copy, reverse};
 pub use arena::{ALIGN, Aligned, Arena, cast, cast_mut, slot_bytes};
 pub use bytes::{Cursor, LeSlice};
 pub use element::{DType, Element};

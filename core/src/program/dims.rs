@@ -121,7 +121,7 @@ impl<'a> Program<'a> {
         let start = self.text.len();
         let mut digits = core::iter::successors(Some(number), |&n| (n >= 10).then_some(n / 10));
         digits.try_for_each(|n| self.text.push(b'0' + (n % 10) as u8))?;
-        self.text.at_mut(start..)?.reverse();
+        crate::memory::reverse(self.text.at_mut(start..)?);
         Ok(())
     }
 

@@ -247,7 +247,9 @@ impl Chunk<'_> {
         out: &mut Voxels<'_>,
     ) -> Result<bool> {
         let columns = self.columns;
-        let row = |index: usize| -> [i32; W] { core::array::from_fn(|at| columns[at][index]) };
+        let row = |index: usize| -> [i32; W] {
+            core::array::from_fn(|at| columns[at.min(MAX_AXES)][index % CHUNK])
+        };
         let mut hashes = [0; CHUNK];
         cpu.vectorize(
             #[inline(always)]
@@ -264,7 +266,8 @@ impl Chunk<'_> {
         );
         let live = u64::MAX.wrapping_shr((CHUNK - self.len) as u32);
         set_bits(self.dropped).for_each(|index| numbers[index % CHUNK] = NO_ROW);
-        for index in set_bits(live & !known & !self.dropped).map(|index| index % CHUNK) {
+        for index in set_bits(live & !known & !self.dropped) {
+            let index = index % CHUNK;
             let row = row(index);
             let same = |other: u32| {
                 let stored = coords.get(other as usize);

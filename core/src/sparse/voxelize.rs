@@ -187,7 +187,7 @@ impl<T: Real> Source for Cloud<'_, T> {
             }
         }
         if self.grid.reversed {
-            axes.reverse();
+            crate::memory::reverse(axes);
         }
         Some(dropped)
     }

@@ -43,6 +43,9 @@ pub extern "C" fn graflow_hetero_is_multigraph_bytes(nodes: usize) -> usize {
     Graph::is_multigraph_bytes(nodes)
 }
 
+/// Takes each edge that a query finds.
+type Found<'a> = &'a mut dyn FnMut(Edge);
+
 impl Args {
     /// Writes the edges that `find` reports, and their number. Past `capacity` they are only counted.
     unsafe fn edges(
@@ -50,7 +53,7 @@ impl Args {
         edges: *mut graflow_hetero_edge,
         capacity: usize,
         count: *mut usize,
-        find: &dyn Fn(&mut dyn FnMut(Edge)) -> Result,
+        find: &dyn Fn(Found<'_>) -> Result,
     ) -> Result {
         let (edges, count) =
             unsafe { (self.slice_mut("edges", edges, capacity)?, self.out("count", count)?) };

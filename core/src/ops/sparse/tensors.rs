@@ -67,7 +67,7 @@ impl Operator for Voxelize {
             grid.extent.into_iter().take_while(|&extent| extent > 0).take(grid.axes),
         )?;
         if grid.reversed {
-            shape.reverse();
+            crate::memory::reverse(&mut shape);
         }
         let (features, stride) = (call.optional(1).unwrap_or(points), [1; MAX_AXES]);
         begin(program, numbering, features, duplicates(call, 5)?, [stride.at(..grid.axes)?, &shape])

@@ -40,7 +40,7 @@ pub(super) fn grid(attributes: Attributes<'_>) -> Result<Grid> {
         grid.extent = per_axis(unsigned(attributes, 3, 1)?, axes, 3)?;
     }
     if reversed {
-        grid.extent.at_mut(..axes)?.reverse();
+        crate::memory::reverse(grid.extent.at_mut(..axes)?);
     }
     Ok(grid)
 }
@@ -160,8 +160,9 @@ kernel! {
             let (channel, above) = (step.attributes().count(0)?, step.attributes().float(1)?);
             let channels = step.input_shape(1)?.get(1).map_or(1, |&channels| channels.max(1));
             ensure(channel < channels, "there is no such channel")?;
-            let rows = step.input::<f32>(1)?.chunks_exact(channels);
-            sparse::prune(coords, rows.map(|row| row.get(channel).is_some_and(|&score| score > above)), out, kept)
+            let scores = step.input::<f32>(1)?;
+            let keep = |row: usize| scores.get(row * channels + channel).is_some_and(|&score| score > above);
+            sparse::prune(coords, (0..scores.len() / channels).map(keep), out, kept)
         } else {
             sparse::prune(coords, step.input::<u8>(1)?.iter().map(|&keep| keep != 0), out, kept)
         };
