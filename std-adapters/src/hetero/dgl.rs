@@ -1,8 +1,7 @@
 //! DGL's files on disk.
 
 use super::HeteroGraph;
-use super::graph::zeros;
-use crate::{Array, Context, Result, file};
+use crate::{Array, Buffer, Context, Result, file};
 use graflow_core::hetero::Feature;
 use graflow_core::hetero::dgl::{self, File, StoredGraph};
 use std::io::{Read, Seek, SeekFrom};
@@ -15,7 +14,7 @@ pub struct GraphFile {
     path: PathBuf,
     source: std::fs::File,
     /// As long as the file. The parts that were not read are zeros, which take no memory.
-    bytes: Vec<u8>,
+    bytes: Buffer,
     /// How much of the front was read.
     front: usize,
     version: dgl::Version,
@@ -31,7 +30,7 @@ impl GraphFile {
             let mut file = Self {
                 path: path.as_ref().into(),
                 source,
-                bytes: zeros(len)?,
+                bytes: Buffer::zeroed(len)?,
                 front: 0,
                 version: dgl::Version::Two,
                 count: 0,

@@ -1,5 +1,6 @@
 //! A heterograph that owns its arrays and builds its indices when they are first needed.
 
+use super::ids::Ids;
 use crate::{Context, Error, ErrorKind, Result};
 use graflow_core::error::narrow;
 use graflow_core::hetero::dgl::{Saved, StoredGraph};
@@ -39,31 +40,22 @@ pub struct HeteroGraph {
     pub id_type: DType,
     columns: OwnedColumns,
     attributes: Vec<u8>,
-    indices: [OnceLock<[Vec<u32>; 4]>; 2],
+    indices: [OnceLock<[Ids; 4]>; 2],
 }
 
 /// The fields of [`Columns`], in order.
 #[derive(Clone, Debug)]
-pub(super) struct OwnedColumns(pub [Vec<u32>; 6]);
-
-/// Zeros whose pages cost nothing until they are used.
-pub(super) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let refuse = |()| Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} items"));
-    bytemuck::try_zeroed_vec(len).map_err(refuse)
-}
+pub(super) struct OwnedColumns([Ids; 6]);
 
 impl OwnedColumns {
     pub fn new([types, relations, edges]: [usize; 3]) -> Result<Self> {
-        let small = |len| vec![0; len];
-        let (src, dst) = (zeros(edges)?, zeros(edges)?);
-        Ok(Self([
-            small(types + 1),
-            small(relations),
-            small(relations),
-            small(relations + 1),
-            src,
-            dst,
-        ]))
+        Self::collect(
+            [types + 1, relations, relations, relations + 1, edges, edges].map(Ids::zeroed),
+        )
+    }
+
+    fn collect([a, b, c, d, e, f]: [Result<Ids>; 6]) -> Result<Self> {
+        Ok(Self([a?, b?, c?, d?, e?, f?]))
     }
 
     pub fn storage(&mut self) -> Storage<'_> {
@@ -87,8 +79,8 @@ impl OwnedColumns {
 impl HeteroGraph {
     /// A graph of node `types`, each a name and a count, and `relations`. Both keep their order.
     pub fn new(types: &[(&str, usize)], relations: &[EdgeList<'_>]) -> Result<Self> {
-        let mut columns = OwnedColumns([vec![0], vec![], vec![], vec![0], vec![], vec![]]);
-        let [node_starts, src_types, dst_types, edge_starts, src, dst] = &mut columns.0;
+        let mut columns = [vec![0], vec![], vec![], vec![0], vec![], vec![]];
+        let [node_starts, src_types, dst_types, edge_starts, src, dst] = &mut columns;
         let (mut nodes, mut names, mut triples) = (0usize, HashSet::new(), HashSet::new());
         for &(name, count) in types {
             nodes = nodes.saturating_add(count);
@@ -117,6 +109,7 @@ impl HeteroGraph {
             };
             add().within(format_args!("relation {}", relation.names.join("/")))?;
         }
+        let columns = OwnedColumns::collect(columns.map(|column| Ids::copied(&column)))?;
         Graph::new(columns.view())?;
         let mut attributes = Vec::new();
         let relation_names = relations.iter().map(|relation| relation.names[1]);
@@ -145,9 +138,8 @@ impl HeteroGraph {
     ) -> Result<Self> {
         attributes.check(graph)?;
         let Columns { node_starts, src_types, dst_types, edge_starts, src, dst } = graph.columns();
-        let columns =
-            [node_starts, src_types, dst_types, edge_starts, src, dst].map(<[u32]>::to_vec);
-        Ok(Self::from_parts(OwnedColumns(columns), encode(graph, attributes)?, id_type))
+        let columns = [node_starts, src_types, dst_types, edge_starts, src, dst].map(Ids::copied);
+        Ok(Self::from_parts(OwnedColumns::collect(columns)?, encode(graph, attributes)?, id_type))
     }
 
     pub(super) fn from_parts(columns: OwnedColumns, attributes: Vec<u8>, id_type: DType) -> Self {
@@ -199,6 +191,7 @@ impl HeteroGraph {
         if slot.get().is_none() {
             let Size { relations, edges, .. } = graph.size();
             let rows = graph.index_rows(direction).saturating_add(relations);
+            let zeros = Ids::zeroed;
             let mut arrays = [zeros(relations + 1)?, zeros(rows)?, zeros(edges)?, zeros(edges)?];
             let [offsets, starts, neighbours, edge_ids] = &mut arrays;
             graph.build_index(direction, IndexStorage { offsets, starts, neighbours, edge_ids })?;

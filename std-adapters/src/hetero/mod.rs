@@ -5,6 +5,7 @@ mod dgl;
 mod dot;
 mod files;
 mod graph;
+mod ids;
 mod inputs;
 mod operations;
 mod table;

@@ -1,8 +1,8 @@
 //! The operations of [`Graph`], with their memory sized and their features carried.
 
 use super::HeteroGraph;
-use super::graph::{OwnedColumns, zeros};
-use crate::{Array, ErrorKind, Result};
+use super::graph::OwnedColumns;
+use crate::{Array, Error, ErrorKind, Result};
 use graflow_core::error::narrow;
 use graflow_core::hetero::*;
 use graflow_core::index::{Groups, Table};
@@ -52,6 +52,12 @@ impl Subgraph {
         )?;
         Ok(graph)
     }
+}
+
+/// Zeros whose pages cost nothing until they are used.
+fn zeros(len: usize) -> Result<Vec<u32>> {
+    let refuse = |()| Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} ids"));
+    bytemuck::try_zeroed_vec(len).map_err(refuse)
 }
 
 /// Lists of ids, one after another.
