@@ -6,6 +6,7 @@
 
 mod array;
 mod buffer;
+mod c_source;
 pub mod deform;
 mod error;
 pub mod file;

@@ -81,7 +81,7 @@ int main() {
     CHECK(part.tensor.axes[0] == GRAFLOW_AXIS_DIM && part.tensor.axes[1] == 3);
 
     unsigned char handle[GRAFLOW_SESSION_BYTES];
-    std::vector<unsigned char> arena(BALL_ARENA_BYTES + 2 * BALL_WORKER_BYTES);
+    std::vector<unsigned char> arena(BALL_ARENA_BYTES + 3 * BALL_WORKER_BYTES);
     graflow_session *shared;
     auto start = [&](size_t kernels, size_t bytes) {
         return graflow_session_start(handle, sizeof handle, model, ball_kernels, kernels,
