@@ -9,7 +9,8 @@ use graflow_core::sparse::{Capacity, Manager};
 use graflow_core::{Error, Result};
 
 /// cbindgen:ignore
-const HANDLE_BYTES: usize = 256;
+/// The part of `graflow_sparse_manager_bytes` that is the handle.
+pub const GRAFLOW_SPARSE_MANAGER_BYTES: usize = 256;
 
 /// Sets of voxels by key, and the kernel maps between them. It borrows the memory that it was made
 /// in, and one thread uses it at a time. A failed call leaves it as it was.
@@ -74,7 +75,7 @@ impl Args {
 /// The memory that `graflow_sparse_manager_init` needs.
 #[unsafe(no_mangle)]
 pub extern "C" fn graflow_sparse_manager_bytes(capacity: graflow_sparse_capacity) -> usize {
-    Manager::bytes(capacity.into()).saturating_add(HANDLE_BYTES)
+    Manager::bytes(capacity.into()).saturating_add(GRAFLOW_SPARSE_MANAGER_BYTES)
 }
 
 /// Makes an empty manager in `memory`. It needs no freeing.
@@ -93,7 +94,8 @@ pub unsafe extern "C" fn graflow_sparse_manager_init(
                 (args.bytes_mut("memory", memory, memory_bytes)?, args.out("manager", manager)?);
             let mut memory =
                 memory.get_mut(..needed).ok_or(Error::memory("memory", needed, memory_bytes))?;
-            let handle = place::<graflow_sparse_manager, HANDLE_BYTES>(&mut memory)?;
+            let handle =
+                place::<graflow_sparse_manager, GRAFLOW_SPARSE_MANAGER_BYTES>(&mut memory)?;
             let lies_in = memory.as_mut_ptr_range();
             let manager = Manager::new(memory, capacity.into())?;
             out.write(handle.write(graflow_sparse_manager { manager, lies_in }));

@@ -5,6 +5,7 @@ mod flow;
 mod hetero;
 mod model;
 mod session;
+mod size;
 mod sparse;
 mod track;
 mod tree;
@@ -40,6 +41,8 @@ enum Command {
     Sparse(sparse::Command),
     #[command(flatten)]
     Tree(tree::Command),
+    /// Work out the memory for given capacities, and write it as macros for C
+    Size(Box<size::Command>),
     #[command(flatten)]
     Files(Box<files::Command>),
 }
@@ -53,6 +56,7 @@ fn run(arguments: Arguments) -> Result {
         Command::Hetero(command) => command.run(&session),
         Command::Sparse(command) => command.run(&session),
         Command::Tree(command) => command.run(&session),
+        Command::Size(command) => command.run(),
         Command::Files(command) => command.run(&session),
     }?;
     session.print(report)
