@@ -390,6 +390,21 @@
 #define GRAFLOW_TREE_MAX_QUERY 8
 
 /**
+ * The major version of this header.
+ */
+#define GRAFLOW_VERSION_MAJOR 0
+
+/**
+ * The minor version of this header. Before 1.0, a new one may change the ABI.
+ */
+#define GRAFLOW_VERSION_MINOR 1
+
+/**
+ * The patch version of this header.
+ */
+#define GRAFLOW_VERSION_PATCH 0
+
+/**
  * Reads a frame's mask and planes one image row at a time. It lives in the caller's memory, keeps
  * copies of its readers, needs no closing, and serves one thread at a time.
  */
@@ -469,6 +484,31 @@ typedef struct graflow_step graflow_step;
  * 0 at the root and levels from 1. Threads may share a tree in the calls that take it as const.
  */
 typedef struct graflow_tree graflow_tree;
+
+/**
+ * One share of a job. Call it as `task(job, index)`.
+ */
+typedef void (*graflow_task)(void *job, size_t index);
+
+/**
+ * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
+ * Results do not depend on the number of workers.
+ */
+typedef struct graflow_pool {
+  /**
+   * How many tasks can run at once.
+   */
+  size_t workers;
+  /**
+   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
+   * return when all those calls have returned.
+   */
+  void (*run)(void *context, graflow_task task, void *job, size_t count);
+  /**
+   * Passed to `run`.
+   */
+  void *context;
+} graflow_pool;
 
 /**
  * `GRAFLOW_OK` or one of the `GRAFLOW_ERROR_*` codes.
@@ -800,31 +840,6 @@ typedef struct graflow_tensor {
    */
   size_t shape[GRAFLOW_MAX_RANK];
 } graflow_tensor;
-
-/**
- * One share of a job. Call it as `task(job, index)`.
- */
-typedef void (*graflow_task)(void *job, size_t index);
-
-/**
- * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
- * Results do not depend on the number of workers.
- */
-typedef struct graflow_pool {
-  /**
-   * How many tasks can run at once.
-   */
-  size_t workers;
-  /**
-   * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
-   * return when all those calls have returned.
-   */
-  void (*run)(void *context, graflow_task task, void *job, size_t count);
-  /**
-   * Passed to `run`.
-   */
-  void *context;
-} graflow_pool;
 
 /**
  * The weights of the energy, and how hard to minimise it. Start from
@@ -2289,6 +2304,21 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Makes a pool of `workers` workers, the calling thread included, or of one for each core if
+ * that is 0. Any threads may share it. Unlike a pool of your own, it allocates as it works.
+ */
+struct graflow_pool *graflow_pool_new(size_t workers);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees a pool from `graflow_pool_new`, or does nothing with NULL.
+ */
+void graflow_pool_free(struct graflow_pool *pool);
+#endif
 
 /**
  * The memory that `graflow_deform_graph_build` needs, its result included.
@@ -4350,6 +4380,11 @@ graflow_status graflow_tree_search_dot(const struct graflow_tree *tree,
                                        size_t scratch_bytes,
                                        struct graflow_tree_hit *hits,
                                        struct graflow_error *error);
+
+/**
+ * The version of the linked library, as major * 1000000 + minor * 1000 + patch.
+ */
+uint32_t graflow_version(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -62,3 +62,46 @@ impl crate::args::Args {
         Ok(Cpu::detect().with_pool(unsafe { self.get("pool", pool) }?))
     }
 }
+
+/// graflow's own threads, for hosts that have no pool.
+#[cfg(not(target_os = "none"))]
+pub mod hosted {
+    use super::{graflow_pool, graflow_task};
+    use core::ffi::c_void;
+    use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+    use graflow::Threads;
+    use graflow_core::cpu::{MAX_WORKERS, Pool, Task};
+
+    unsafe extern "C" fn run(
+        context: *mut c_void,
+        task: graflow_task,
+        job: *mut c_void,
+        count: usize,
+    ) {
+        // The atomic only lets the pointer cross threads.
+        let job = &AtomicPtr::new(job);
+        let shares =
+            (0..count.min(MAX_WORKERS)).map(|i| move || unsafe { task(job.load(Relaxed), i) });
+        let mut shares: heapless::Vec<_, MAX_WORKERS> = shares.collect();
+        let tasks = shares.iter_mut().map(|share| share as Task<'_>);
+        unsafe { &*context.cast::<Threads>() }
+            .run(&mut tasks.collect::<heapless::Vec<_, MAX_WORKERS>>());
+    }
+
+    /// Makes a pool of `workers` workers, the calling thread included, or of one for each core if
+    /// that is 0. Any threads may share it. Unlike a pool of your own, it allocates as it works.
+    #[unsafe(no_mangle)]
+    pub extern "C" fn graflow_pool_new(workers: usize) -> *mut graflow_pool {
+        let threads = Box::new(Threads::new(workers).unwrap_or_default());
+        let (workers, context) = (threads.workers(), Box::into_raw(threads).cast());
+        Box::into_raw(Box::new(graflow_pool { workers, run: Some(run), context }))
+    }
+
+    /// Frees a pool from `graflow_pool_new`, or does nothing with NULL.
+    #[unsafe(no_mangle)]
+    pub unsafe extern "C" fn graflow_pool_free(pool: *mut graflow_pool) {
+        if !pool.is_null() {
+            unsafe { drop(Box::from_raw(Box::from_raw(pool).context.cast::<Threads>())) }
+        }
+    }
+}

@@ -21,6 +21,7 @@ pub mod sparse;
 pub mod status;
 pub mod tensor;
 pub mod tree;
+pub mod version;
 
 /// cbindgen:ignore
 #[cfg(target_os = "none")]
