@@ -96,3 +96,16 @@ pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
+
+/// The Rust examples of the manual run as this crate's doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident)*) => {$(
+            #[doc = include_str!(concat!("../../docs/", stringify!($page), ".md"))]
+            mod $page {}
+        )*};
+    }
+
+    pages!(dense flow graph hetero models onnx operators sparse tracking tree);
+}
