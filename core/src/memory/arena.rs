@@ -141,6 +141,7 @@ macro_rules! layout {
             }
 
             /// Splits `memory` into the fields, which hold whatever it held.
+            #[allow(clippy::too_many_arguments)]
             $vis fn carve(memory: &'a mut [u8], $($size: usize),*) -> $crate::Result<Self> {
                 let mut arena = $crate::memory::Arena::new(memory, Self::bytes($($size),*))?;
                 Ok(Self { $($field: arena.take(&[$($extent),+])?,)+ })

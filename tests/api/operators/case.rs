@@ -18,8 +18,6 @@ pub enum Size {
 pub struct Frame<'a> {
     /// The shape that the input must have.
     pub shape: Vec<usize>,
-    /// The inputs made so far.
-    pub earlier: &'a [Array],
     pub random: &'a mut Random,
     lengths: &'a [(Axis, usize)],
 }
@@ -66,7 +64,7 @@ impl Recipe {
         let lengths: Vec<_> = self.dims.iter().map(|&(dim, full)| (dim, length(full))).collect();
         let (random, mut inputs) = (&mut Random::new(size as u64), Vec::new());
         for (axes, make) in &self.makers {
-            let mut frame = Frame { shape: vec![], earlier: &inputs, random, lengths: &lengths };
+            let mut frame = Frame { shape: vec![], random, lengths: &lengths };
             frame.shape = axes.iter().map(|&axis| frame.length(axis)).collect();
             let input = make(&mut frame);
             inputs.push(input);
@@ -128,7 +126,7 @@ impl<'a> Case<'_, 'a> {
     /// A constant of random floats between -1 and 1.
     pub fn weights(&mut self, shape: &[usize]) -> Result<Value> {
         let random = &mut Random::new(shape.iter().sum::<usize>() as u64);
-        let mut frame = Frame { shape: shape.to_vec(), earlier: &[], random, lengths: &[] };
+        let mut frame = Frame { shape: shape.to_vec(), random, lengths: &[] };
         Ok(self.program.constant(frame.fill(|random| 2.0 * random.unit() - 1.0).view())?)
     }
 
