@@ -16,7 +16,7 @@ PUSH = re.compile(r"\t(?:v?push(?:\.w)?\t|stmdb\tsp!, )\{(.*)\}")
 GROW = re.compile(r"\tsubw?(?:\.w)?\tsp, (?:sp, )?#(\d+)|\tstr(?:\.w)?\t\w+, \[sp, #-(\d+)\]!")
 BRANCH = re.compile(r"\t(?:bl|b[a-z]{0,2}(?:\.[wn])?)\t([0-9a-f]+) <")
 EXECUTOR = re.compile(
-    r"model::step::Frame::run|Session<K>::run_with|^graflow_session_(run|profile)$"
+    r"model::step::Frame::run|Session<K>::run|^graflow_session_(run|profile)$"
 )
 KERNEL = re.compile(r"graflow_core::(ops|program)::.*Kernel>::forward")
 

@@ -293,6 +293,11 @@
 #define GRAFLOW_SPARSE_MULTIPLY 2
 
 /**
+ * The part of `graflow_sparse_manager_bytes` that is the handle.
+ */
+#define GRAFLOW_SPARSE_MANAGER_BYTES 256
+
+/**
  * A convolution. Its voxels are the input's, rounded down to the new tensor stride.
  */
 #define GRAFLOW_SPARSE_CONVOLUTION 0

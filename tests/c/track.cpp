@@ -111,10 +111,9 @@ int main() {
     OK(track(static_cast<size_t>(error.needed), memory.size()));
     CHECK(allocations == before);
 
-    // The control: `new` is counted too.
-    int *volatile number = new int;
-    delete number;
-    CHECK(allocations == before + 1);
+    // The control: an allocation inside the library is counted.
+    graflow_pool_free(graflow_pool_new(1));
+    CHECK(allocations > before);
 
     check_steps(pair, options, tracking);
     check_files(pair, tracking);

@@ -104,7 +104,7 @@ static void trees() {
 }
 
 static void frames() {
-    const graflow_frame_options options = {1000, 200, 50, 6, 8, 0};
+    const graflow_frame_options options = {1000, 300, 50, 6, 8, 0};
     const auto frame = graflow::load_frame(options, FRAME "flow.oflow", FRAME "graph.bin", FRAME "adjacency.pkl", FRAME "mask.npy").value();
     CHECK(frame.node_count > 0 && frame.nodes_mask[0] && !frame.nodes_mask[49]);
     CHECK(graflow::FrameLoader(options).load({}, {}, {}, {}).status() == GRAFLOW_ERROR_TRUNCATED);

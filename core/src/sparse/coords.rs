@@ -145,13 +145,15 @@ impl<'a> Coords<'a> {
 
     /// The least and the greatest value of each column. There must be a row.
     pub(super) fn bounds(self, cpu: Cpu<'_>) -> [(i64, i64); MAX_AXES + 1] {
-        // A multiple of every width, so that each lane stays in one column.
-        const LANES: usize = 60;
+        // A multiple of every width, so that each lane stays in one column. A microcontroller has
+        // no vectors and little stack, so it takes one row at a time.
+        const SMALL: bool = cfg!(target_os = "none");
+        const LANES: usize = if SMALL { MAX_AXES + 1 } else { 60 };
         let (mut low, mut high) = ([i32::MAX; LANES], [i32::MIN; LANES]);
         cpu.vectorize(
             #[inline(always)]
             || {
-                for chunk in self.values.chunks(LANES) {
+                for chunk in self.values.chunks(if SMALL { self.width() } else { LANES }) {
                     for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(chunk) {
                         (*low, *high) = (value.min(*low), value.max(*high));
                     }

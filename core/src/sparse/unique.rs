@@ -178,6 +178,8 @@ pub(super) fn number(
     ensure_rows(rows)?;
     let Scratch { slots, columns } = Scratch::carve(scratch, rows)?;
     let columns: &mut Columns = columns.first_chunk_mut().ok_or(Error::internal("columns"))?;
+    // Lanes past the last row are computed on and then masked, which memory checkers would report.
+    columns.as_flattened_mut().fill(0);
     let mut capacity = out.coords.len().checked_div(width).unwrap_or(0);
     if !out.inverse_map.is_empty() {
         ensure_len("length of the inverse map", rows, out.inverse_map.len())?;
@@ -301,12 +303,12 @@ fn matches<const W: usize>(stored: &[[i32; W]], numbers: &[u32; CHUNK], columns:
     for first in [0, RUN] {
         let (mut rows, mut bits) = ([[0; W]; RUN], 0u32);
         for lane in 0..RUN {
-            rows[lane] = stored[(numbers[first + lane] as usize).min(last)];
+            rows[lane] = stored[(numbers[(first + lane) % CHUNK] as usize).min(last)];
         }
         for lane in 0..RUN {
-            let mut same = numbers[first + lane] <= last as u32;
+            let mut same = numbers[(first + lane) % CHUNK] <= last as u32;
             for column in 0..W {
-                same &= rows[lane][column] == columns[column][first + lane];
+                same &= rows[lane][column] == columns[column][(first + lane) % CHUNK];
             }
             bits |= u32::from(same) << lane;
         }

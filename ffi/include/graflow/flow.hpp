@@ -76,7 +76,7 @@ private:
 /// Reads flow in any supported format.
 inline Result<Loaded<graflow_image>> load_flow(const char *path) {
     Loaded<graflow_image> flow{};
-    graflow_loaded *owner;
+    graflow_loaded *owner = nullptr;
     GRAFLOW_TRY(call(graflow_flow_open, path, &owner, &flow));
     flow.owner.reset(owner);
     return flow;
@@ -86,7 +86,7 @@ inline Result<Loaded<graflow_image>> load_flow(const char *path) {
 inline Result<Loaded<graflow_frame>> load_frame(const graflow_frame_options &options, const char *flow,
                                                 const char *graph, const char *adjacency, const char *mask) {
     Loaded<graflow_frame> frame{};
-    graflow_loaded *owner;
+    graflow_loaded *owner = nullptr;
     GRAFLOW_TRY(call(graflow_frame_open, &options, flow, graph, adjacency, mask, &owner, &frame));
     frame.owner.reset(owner);
     return frame;

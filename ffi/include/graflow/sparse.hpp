@@ -58,7 +58,7 @@ struct Cloud : Tensor {
 /// Reads a .bin, .ply or .npy cloud. `columns` is as graflow_cloud_open takes it.
 inline Result<Cloud> load_cloud(const char *path, size_t columns = 0) {
     Cloud cloud;
-    graflow_cloud *owner;
+    graflow_cloud *owner = nullptr;
     GRAFLOW_TRY(call(graflow_cloud_open, path, columns, &owner, &cloud));
     cloud.owner.reset(owner);
     return cloud;

@@ -123,7 +123,7 @@ struct Loaded : View {
 /// GRAFLOW_READ_MASK, such an image.
 inline Result<Loaded<Tensor>> load_array(const char *path, uint32_t how = GRAFLOW_READ_ARRAYS) {
     Loaded<Tensor> array;
-    graflow_loaded *owner;
+    graflow_loaded *owner = nullptr;
     GRAFLOW_TRY(get<size_t>(graflow_arrays_open, path, how, &owner));
     array.owner.reset(owner);
     GRAFLOW_TRY(call(graflow_arrays_get, owner, 0, nullptr, &array));

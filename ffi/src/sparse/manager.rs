@@ -8,7 +8,6 @@ use core::ops::Range;
 use graflow_core::sparse::{Capacity, Manager};
 use graflow_core::{Error, Result};
 
-/// cbindgen:ignore
 /// The part of `graflow_sparse_manager_bytes` that is the handle.
 pub const GRAFLOW_SPARSE_MANAGER_BYTES: usize = 256;
 

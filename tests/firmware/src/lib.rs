@@ -76,6 +76,16 @@ pub fn stack_bytes() -> usize {
     top.addr() - word.addr()
 }
 
+/// The most stack that calls have used below the caller's own frame.
+#[inline(always)]
+pub fn stack_below() -> usize {
+    unsafe extern "C" {
+        static _stack_start: u32;
+    }
+    let own = (&raw const _stack_start).addr() - cortex_m::register::msp::read() as usize;
+    stack_bytes().saturating_sub(own)
+}
+
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo) -> ! {
     defmt::error!("{}", defmt::Display2Format(info));

@@ -7,7 +7,7 @@ use graflow_core::memory::Tensor;
 use graflow_core::model::{Kernel, Model, Session};
 use graflow_core::ops::{dense, sparse::*};
 use graflow_core::{Cpu, Result};
-use graflow_firmware::{flash, instructions, ram, run, stack_bytes};
+use graflow_firmware::{flash, instructions, ram, run, stack_below};
 
 const KERNELS: &[&dyn Kernel] = &[
     &PointVoxels,
@@ -23,10 +23,7 @@ const KERNELS: &[&dyn Kernel] = &[
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    run(|| {
-        sweeps()?;
-        ensure(stack_bytes() <= 4096, "more than 4 KiB of stack was used")
-    })
+    run(sweeps)
 }
 
 #[inline(never)]
@@ -46,7 +43,9 @@ fn sweeps() -> Result {
         result?;
         defmt::info!("{=usize} points in {=u32} instructions", rows, count);
     }
-    defmt::info!("arena of {=usize} bytes, {=usize} of stack", model.arena_bytes(1), stack_bytes());
+    let stack = stack_below();
+    defmt::info!("arena of {=usize} bytes, {=usize} of stack", model.arena_bytes(1), stack);
+    ensure(stack <= 4096, "a call used more than 4 KiB of stack")?;
     let scores = session.output(0)?.as_slice::<f32>()?;
     let close = scores.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-5 * (1.0 + b.abs()));
     ensure(close && scores.len() == expected.len(), "the scores differ from MinkowskiEngine's")

@@ -8,7 +8,7 @@ use graflow_core::model::{Kernel, Model, Session};
 use graflow_core::ops::{dense, tree::ModelScorer};
 use graflow_core::tree::{Beam, DotProduct, Grouping, Hit, Items, Tree};
 use graflow_core::{Cpu, Result, random::Random};
-use graflow_firmware::{flash, instructions, ram, run, stack_bytes};
+use graflow_firmware::{flash, instructions, ram, run, stack_below};
 
 /// Linked into the program's own flash.
 static SMALL: &Aligned<[u8]> = &Aligned(*include_bytes!("../../../data/tree/image/text_v1.gft"));
@@ -25,12 +25,9 @@ fn main() -> ! {
 /// Fails if any call so far went more than 4 KiB below the caller's own frame.
 #[inline(always)]
 fn check_stack(label: &str) -> Result {
-    unsafe extern "C" {
-        static _stack_start: u32;
-    }
-    let own = (&raw const _stack_start).addr() - cortex_m::register::msp::read() as usize;
-    defmt::info!("{=str}: at most {=usize} bytes of stack", label, stack_bytes() - own);
-    ensure(stack_bytes() - own <= 4096, "a call used more than 4 KiB of stack")
+    let stack = stack_below();
+    defmt::info!("{=str}: at most {=usize} bytes of stack", label, stack);
+    ensure(stack <= 4096, "a call used more than 4 KiB of stack")
 }
 
 /// 16,384 items in external flash. The hits must have the very bits that the host got.
