@@ -1,4 +1,4 @@
-"""Bounds the stack of every export of a Cortex-M image, from its disassembly: stack.py ELF LIMIT.
+"""Bounds the stack of every export of a Cortex-M image, from its disassembly: stack.py ELF.
 
 A function's frame is all that it pushes or subtracts from sp, and its depth adds that of the
 deepest function that it calls. Of calls through pointers, those from the executor to any kernel are
@@ -11,13 +11,24 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
+BUDGET = 4096
+# The exports that are over the budget, and the most that each may take.
+OVER_BUDGET = {
+    "graflow_graph_compile": 9472,
+    "graflow_graph_infer": 9472,
+    "graflow_session_profile": 5888,
+    "graflow_session_run": 5888,
+    "graflow_sparse_convolve": 4352,
+    "graflow_sparse_manager_connect": 6144,
+    "graflow_sparse_manager_stride": 5632,
+    "graflow_sparse_manager_union": 5120,
+}
+
 START = re.compile(r"^([0-9a-f]+) <(.*)>:$")
 PUSH = re.compile(r"\t(?:v?push(?:\.w)?\t|stmdb\tsp!, )\{(.*)\}")
 GROW = re.compile(r"\tsubw?(?:\.w)?\tsp, (?:sp, )?#(\d+)|\tstr(?:\.w)?\t\w+, \[sp, #-(\d+)\]!")
 BRANCH = re.compile(r"\t(?:bl|b[a-z]{0,2}(?:\.[wn])?)\t([0-9a-f]+) <")
-EXECUTOR = re.compile(
-    r"model::step::Frame::run|Session<K>::run|^graflow_session_(run|profile)$"
-)
+EXECUTOR = re.compile(r"model::step::Frame::run|Session<K>::run|^graflow_session_(run|profile)$")
 KERNEL = re.compile(r"graflow_core::(ops|program)::.*Kernel>::forward")
 
 
@@ -60,7 +71,7 @@ def disassemble(image: str) -> dict[int, Function]:
     return functions
 
 
-def main(image: str, limit: int) -> int:
+def main(image: str) -> int:
     functions = disassemble(image)
     deepest: dict[int, list[Function]] = {}
 
@@ -79,14 +90,17 @@ def main(image: str, limit: int) -> int:
         at for at, function in functions.items() if re.fullmatch(r"graflow_\w+", function.name)
     ]
     chains = sorted(map(chain, exports), key=size, reverse=True)
+    failed = False
     for calls in chains:
-        if size(calls) > limit:
-            print(size(calls), " > ".join(f"{f.name} ({f.frame})" for f in calls), file=sys.stderr)
-    print(
-        f"deepest of {len(chains)} exports: {chains[0][0].name}, {size(chains[0])} bytes of stack"
-    )
-    return int(size(chains[0]) > limit)
+        if size(calls) > BUDGET:
+            print(f"{calls[0].name}: at most {size(calls)} bytes of stack")
+        if size(calls) > OVER_BUDGET.get(calls[0].name, BUDGET):
+            print(" > ".join(f"{f.name} ({f.frame})" for f in calls), file=sys.stderr)
+            failed = True
+    within = sum(size(calls) <= BUDGET for calls in chains)
+    print(f"{within} of {len(chains)} exports take at most {BUDGET} bytes of stack")
+    return int(failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2])))
+    sys.exit(main(sys.argv[1]))

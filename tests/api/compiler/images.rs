@@ -2,10 +2,12 @@
 
 use super::toys::{KERNELS, Toy::*};
 use super::{run, vector};
-use graflow::model::{build, kernels};
+use graflow::model::{Source, arrange_inputs, build, kernels};
+use graflow::numpy::read_npz;
 use graflow::{Buffer, Cpu, ErrorKind};
 use graflow_core::memory::DType;
 use graflow_core::model::{Model, Session, seal};
+use graflow_tests::{assert_close, data, floats};
 
 /// A model with every kind of record.
 fn image() -> Buffer {
@@ -76,4 +78,22 @@ fn a_misaligned_image_and_a_missing_kernel_say_so() {
     let (model, arena) = (Model::new(&image).unwrap(), &mut [0; 4096]);
     let error = Session::new(model, &[Scale], arena).unwrap_err();
     assert_eq!(error.to_string(), r#"operator "fork": is not in the table of kernels"#);
+}
+
+/// These files were written once and must never be regenerated: users have images like them.
+#[test]
+fn stored_images_still_give_the_outputs_of_their_descriptions() {
+    for name in ["pyg_gat", "dgl_rgcn", "minkunet", "spconv_unet"] {
+        let arrays = read_npz(data(&format!("exported/{name}.inputs.npz"))).unwrap();
+        let outputs = |path: String| {
+            let mut source = Source::open(data(&path)).unwrap();
+            source.fit(&arrays).unwrap();
+            let image = source.compile().unwrap();
+            let inputs = arrange_inputs(&Model::new(&image).unwrap(), arrays.clone()).unwrap();
+            run(&image, &inputs).unwrap().iter().flat_map(floats).collect::<Vec<_>>()
+        };
+        let expected = outputs(format!("exported/{name}.json"));
+        assert!(!expected.is_empty());
+        assert_close(&outputs(format!("images/{name}.v1.gfm")), &expected, 1e-5);
+    }
 }

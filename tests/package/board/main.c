@@ -1,6 +1,6 @@
 /* Runs a model and tracks a frame in static memory. The two headers come from:
  *
- *   graflow compile examples/ball/model.json -o ball.gfm --header ball.h
+ *   graflow compile examples/ball/model.json --cap points=16 -o ball.gfm --header ball.h
  *   graflow size --track pixels=1024,nodes=64 -o sizes.h */
 #include <math.h>
 #include <stdio.h>

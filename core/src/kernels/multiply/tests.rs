@@ -7,7 +7,7 @@ use pulp::Simd;
 
 /// Small whole numbers, whose sums are exact in any order.
 fn whole(len: usize, seed: usize) -> Vec<f32> {
-    (0..len).map(|i| ((i + seed) * 2_654_435 % 1009 % 15) as f32 - 7.0).collect()
+    (0..len).map(|i| ((i + seed) % 1009 * 765 % 1009 % 15) as f32 - 7.0).collect()
 }
 
 fn fractions(len: usize, seed: usize) -> Vec<f32> {
