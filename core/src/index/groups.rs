@@ -55,11 +55,40 @@ pub fn group_by<'a>(
     order: &'a mut [u32],
 ) -> Result<Groups<'a>> {
     ensure_len("grouped items", keys.len(), order.len())?;
-    scatter_by(what, keys.iter().copied(), starts, |position, slot| {
-        *order.at_mut(slot)? = position as u32;
-        Ok(())
-    })?;
+    if group_ascending(keys, starts).is_some() {
+        order.iter_mut().enumerate().for_each(|(position, slot)| *slot = position as u32);
+    } else {
+        scatter_by(what, keys.iter().copied(), starts, |position, slot| {
+            *order.at_mut(slot)? = position as u32;
+            Ok(())
+        })?;
+    }
     Ok(Groups { starts, items: order })
+}
+
+/// Fills `starts` if the keys ascend and are in range. Edge lists often do, and counting them is
+/// slow, since each count waits for the one before.
+fn group_ascending(keys: &[u32], starts: &mut [u32]) -> Option<()> {
+    const RUN: usize = 64;
+    u32::try_from(keys.len()).ok()?;
+    // Runs without an early exit vectorise, and unsorted keys still fail in the first.
+    let later = keys.get(1..)?;
+    for (index, later) in later.chunks(RUN).enumerate() {
+        let pairs = keys.get(index * RUN..)?.iter().zip(later);
+        pairs.fold(true, |ascend, (a, b)| ascend & (a <= b)).then_some(())?;
+    }
+    starts.fill(0);
+    let ends = starts.get_mut(1..)?;
+    for (position, &key) in keys.iter().enumerate() {
+        *ends.get_mut(key as usize)? = position as u32 + 1;
+    }
+    // An empty group ends where the one before it does.
+    let mut end = 0;
+    for own in ends {
+        end = end.max(*own);
+        *own = end;
+    }
+    Some(())
 }
 
 /// Fills `starts`, and calls `place(position, slot)` with the sorted slot of each key in turn, so
@@ -106,7 +135,9 @@ mod tests {
         #![proptest_config(seeded(64))]
 
         #[test]
-        fn groups_match_a_filter(keys in vec(0..9u32, 0..80)) {
+        fn groups_match_a_filter(mut keys in vec(0..9u32, 0..200), sorted in 0..400usize) {
+            let sorted = sorted.min(keys.len());
+            keys[..sorted].sort();
             let (mut starts, mut order) = ([u32::MAX; 10], vec![0; keys.len()]);
             let groups = group_by("key", &keys, &mut starts, &mut order).unwrap();
             for group in 0..9 {
