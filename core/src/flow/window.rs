@@ -11,6 +11,9 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use core::slice::{from_mut, from_ref};
 use pulp::Simd;
 
+/// The four corners' values, and the weights of the right and of the lower ones.
+type Corners<V> = ([V; 4], [V; 2]);
+
 /// The part of an image that one vector of pixels samples.
 pub(super) struct Window<'a, S: Simd, T: Level> {
     simd: S,
@@ -71,7 +74,7 @@ impl<'a, S: Simd, T: Level> Window<'a, S, T> {
 
     /// The corners and the two weights of vector `part` of the `C` that the pixels' values fill.
     #[inline(always)]
-    pub fn corners<const C: usize>(&self, part: usize) -> Option<([S::f32s; 4], [S::f32s; 2])> {
+    pub fn corners<const C: usize>(&self, part: usize) -> Option<Corners<S::f32s>> {
         let (simd, first) = (self.simd, part * S::F32_LANES);
         let ((is_right, right), (is_down, down)) =
             (self.split::<C>(0, first), self.split::<C>(1, first));
