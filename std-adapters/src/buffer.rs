@@ -32,10 +32,20 @@ fn aligned(storage: &[u8], len: usize) -> Range<usize> {
     start..start + len
 }
 
+/// `count` zeros, whose pages cost nothing until they are used. A count that the system cannot give
+/// is an error that names `what`, not an abort.
+pub fn zeros<T: bytemuck::Zeroable>(what: &str, count: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(count).map_err(|()| refused(what, count))
+}
+
+fn refused(what: &str, count: usize) -> Error {
+    Error::new(ErrorKind::Memory, format_args!("cannot allocate {count} {what}"))
+}
+
 impl Buffer {
     /// `len` zero bytes. A size that the system cannot give is an error, not an abort.
     pub fn zeroed(len: usize) -> Result<Self> {
-        let refuse = || Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} bytes"));
+        let refuse = || refused("bytes", len);
         if len >= LARGE {
             let pages = MmapMut::map_anon(len).map_err(|_| refuse())?;
             // Only a hint: ordinary pages serve where it is refused.

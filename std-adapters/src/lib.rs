@@ -21,7 +21,7 @@ mod threads;
 pub mod tree;
 
 pub use array::Array;
-pub use buffer::Buffer;
+pub use buffer::{Buffer, zeros};
 pub use error::{Context, Error, Result};
 pub use graflow_core as core;
 pub use graflow_core::{Cpu, ErrorKind};

@@ -2,7 +2,7 @@
 
 use super::HeteroGraph;
 use super::graph::OwnedColumns;
-use crate::{Array, Error, ErrorKind, Result};
+use crate::{Array, ErrorKind, Result, zeros};
 use graflow_core::error::narrow;
 use graflow_core::hetero::*;
 use graflow_core::index::{Groups, Table};
@@ -52,12 +52,6 @@ impl Subgraph {
         )?;
         Ok(graph)
     }
-}
-
-/// Zeros whose pages cost nothing until they are used.
-fn zeros(len: usize) -> Result<Vec<u32>> {
-    let refuse = |()| Error::new(ErrorKind::Memory, format_args!("cannot allocate {len} ids"));
-    bytemuck::try_zeroed_vec(len).map_err(refuse)
 }
 
 /// Lists of ids, one after another.
@@ -199,7 +193,8 @@ impl HeteroGraph {
             let slots =
                 Table::slots(nodes).max(if size.nodes / 32 <= nodes { size.nodes } else { 0 });
             let typed = if relations.is_some() { edges } else { 0 };
-            let mut arrays = [zeros(nodes)?, zeros(edges)?, zeros(slots)?, zeros(typed)?];
+            let ids = |count| zeros("ids", count);
+            let mut arrays = [ids(nodes)?, ids(edges)?, ids(slots)?, ids(typed)?];
             let ([node_ids, edge_ids, slots, edge_types], offsets) =
                 (&mut arrays, &mut vec![0; 2 * size.types]);
             let maps = Maps { node_ids, edge_ids, edge_types, slots, offsets };

@@ -1,8 +1,8 @@
 //! A tree that owns its memory.
 
-use crate::{Buffer, Cpu, Error, Result};
+use crate::{Buffer, Cpu, Error, Result, zeros};
+use graflow_core::Place;
 use graflow_core::tree::{Grouping, Items, Rows, Tree};
-use graflow_core::{ErrorKind, Place};
 
 /// A [`Tree`] and the memory that it lies in.
 ///
@@ -75,9 +75,8 @@ impl OwnedTree {
             values.len(),
         )?;
         let tree = self.view();
-        let refuse = |()| Error::new(ErrorKind::Memory, "cannot allocate the embeddings");
         let count = tree.nodes().saturating_mul(width);
-        let mut embeddings = bytemuck::try_zeroed_vec(count).map_err(refuse)?;
+        let mut embeddings = zeros("embedding values", count)?;
         let mut scratch = Buffer::zeroed(Tree::gather_embeddings_bytes(ids.len()))?;
         let gathered = tree.gather_embeddings(ids, values, width, &mut embeddings, &mut scratch);
         gathered.map_err(|error| match error.place {

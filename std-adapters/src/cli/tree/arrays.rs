@@ -59,9 +59,3 @@ pub fn save<const N: usize>(path: &Path, arrays: [(&str, Tensor<'_>); N]) -> Res
 pub fn tensor<'a, T: Element>(shape: &[usize], values: &'a [T]) -> Result<Tensor<'a>> {
     Ok(Tensor::from_slice(shape, values)?)
 }
-
-/// `count` zeros. A count that the system cannot give is an error, not an abort.
-pub fn zeros<T: bytemuck::Zeroable>(what: &str, count: usize) -> Result<Vec<T>> {
-    let refuse = |()| Error::new(ErrorKind::Memory, format_args!("cannot allocate {count} {what}"));
-    bytemuck::try_zeroed_vec(count).map_err(refuse)
-}

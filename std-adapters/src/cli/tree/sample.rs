@@ -1,12 +1,13 @@
 //! `graflow tree sample`.
 
-use super::arrays::{Input, save, tensor, zeros};
+use super::arrays::{Input, save, tensor};
 use crate::session::{Report, Session};
 use graflow::core::error::{ensure, ensure_len};
 use graflow::core::index::Groups;
 use graflow::core::memory::{DType, Padded};
 use graflow::core::random::Random;
 use graflow::tree::{self, Feature, LayerSampler, OwnedTree, PathSampler, Tree};
+use graflow::zeros;
 use graflow::{Array, Context, Error, Result};
 use serde_json::json;
 use std::path::{Path, PathBuf};

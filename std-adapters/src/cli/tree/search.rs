@@ -1,12 +1,13 @@
 //! `graflow tree search`.
 
-use super::arrays::{Input, save, tensor, zeros};
+use super::arrays::{Input, save, tensor};
 use crate::session::{Report, Session};
 use graflow::core::memory::{DType, Shape, Tensor};
 use graflow::core::model::{Model, PortInfo};
 use graflow::core::ops::tree::ModelScorer;
 use graflow::model::{Runner, Source};
 use graflow::tree::{self, Beam, Filter, Hit, Search, Tree};
+use graflow::zeros;
 use graflow::{Array, Buffer, Context, Error, Result};
 use serde_json::json;
 use std::collections::HashSet;
