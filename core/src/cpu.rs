@@ -3,6 +3,10 @@
 use crate::error::{Error, Result};
 use pulp::{Arch, WithSimd};
 
+/// Whether this is a microcontroller: no vectors, no cache to fill, and little flash and stack.
+/// Fast paths that only a host gains from are left out there.
+pub(crate) const SMALL: bool = cfg!(target_os = "none");
+
 /// The most workers that one call uses.
 pub const MAX_WORKERS: usize = 16;
 
@@ -189,18 +193,7 @@ fn fork<T: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    struct Backwards(usize);
-
-    impl Pool for Backwards {
-        fn workers(&self) -> usize {
-            self.0
-        }
-
-        fn run(&self, tasks: &mut [Task<'_>]) {
-            tasks.iter_mut().rev().for_each(|task| task());
-        }
-    }
+    use crate::testing::Backwards;
 
     #[test]
     fn every_row_is_visited_once() {

@@ -1,6 +1,7 @@
 //! Rows of integer coordinates, and finding a row by its value.
 
 use crate::cpu::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::index::{Table, hash_words};
 use crate::memory::Access;
@@ -147,7 +148,6 @@ impl<'a> Coords<'a> {
     pub(super) fn bounds(self, cpu: Cpu<'_>) -> [(i64, i64); MAX_AXES + 1] {
         // A multiple of every width, so that each lane stays in one column. A microcontroller has
         // no vectors and little stack, so it takes one row at a time.
-        const SMALL: bool = cfg!(target_os = "none");
         const LANES: usize = if SMALL { MAX_AXES + 1 } else { 60 };
         let (mut low, mut high) = ([i32::MAX; LANES], [i32::MIN; LANES]);
         cpu.vectorize(

@@ -1,8 +1,8 @@
 //! The functions that follow a layer, and their slopes.
 
-use super::SPECIALISE;
 use super::math::{clip, exp, exp_m1, normal_below, sigmoid, softplus, tanh};
 use crate::cpu::Cpu;
+use crate::cpu::SMALL;
 use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 /// The square root of 2 / pi.
@@ -91,7 +91,7 @@ impl Activation {
     pub fn apply(self, cpu: Cpu<'_>, values: &mut [f32]) {
         match self {
             Self::Identity => {}
-            _ if !SPECIALISE && self != Self::Relu => {
+            _ if SMALL && self != Self::Relu => {
                 values.iter_mut().for_each(|x| *x = self.of(*x));
             }
             _ => cpu.vectorize(

@@ -1,7 +1,7 @@
 //! A function of two tensors, with broadcasting.
 
-use super::SPECIALISE;
 use crate::cpu::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Result, ensure_len};
 use crate::kernels::strided::{View, Walk};
 use crate::memory::{Access, Shape};
@@ -52,19 +52,19 @@ pub fn combine<T: Copy>(
             for [i, j] in walk {
                 let Some(run) = out.split_off_mut(..len) else { break };
                 match (a, a_step, b_step) {
-                    (None, _, 0) if SPECIALISE => {
+                    (None, _, 0) if !SMALL => {
                         let b = *b.at(j)?;
                         update(run, |out, _| f(out, b), [])?;
                     }
-                    (None, _, 1) if SPECIALISE => update(run, |out, [b]| f(out, b), [b.at(j..)?])?,
-                    (Some(a), 1, 0) if SPECIALISE => {
+                    (None, _, 1) if !SMALL => update(run, |out, [b]| f(out, b), [b.at(j..)?])?,
+                    (Some(a), 1, 0) if !SMALL => {
                         let b = *b.at(j)?;
                         update(run, |_, [a]| f(a, b), [a.at(i..)?])?;
                     }
-                    (Some(a), 1, 1) if SPECIALISE => {
+                    (Some(a), 1, 1) if !SMALL => {
                         update(run, |_, [a, b]| f(a, b), [a.at(i..)?, b.at(j..)?])?;
                     }
-                    (Some(a), 0, 1) if SPECIALISE => {
+                    (Some(a), 0, 1) if !SMALL => {
                         let a = *a.at(i)?;
                         update(run, |_, [b]| f(a, b), [b.at(j..)?])?;
                     }

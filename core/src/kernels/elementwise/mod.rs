@@ -11,6 +11,3 @@ pub use activation::Activation;
 pub use combine::{Operand, combine};
 pub use function::Function;
 pub(crate) use function::exp_all;
-
-/// Whether loops are worth specialising. On a microcontroller the copies would only take flash.
-pub(crate) const SPECIALISE: bool = !cfg!(target_os = "none");

@@ -3,12 +3,11 @@
 use super::tiling::Block;
 use super::{Multiply, Values, rows_in};
 use crate::cpu::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Error, Result};
 use crate::kernels::elementwise::Activation;
 use crate::memory::Access;
 
-/// Microcontrollers have no cache to fill and little stack.
-const SMALL: bool = cfg!(target_os = "none");
 /// Rows in a block: a multiple of every tile's height.
 const ROWS: usize = if SMALL { 32 } else { 96 };
 /// Rows of bytes that are converted at once.

@@ -1,15 +1,10 @@
 use super::tiling::{Block, Tiles};
 use super::*;
-use crate::cpu::{Pool, Task};
-use crate::testing::seeded;
+use crate::testing::{Backwards, seeded, whole};
 use proptest::prelude::*;
 use pulp::Simd;
 
 /// Small whole numbers, whose sums are exact in any order.
-fn whole(len: usize, seed: usize) -> Vec<f32> {
-    (0..len).map(|i| ((i + seed) % 1009 * 765 % 1009 % 15) as f32 - 7.0).collect()
-}
-
 fn fractions(len: usize, seed: usize) -> Vec<f32> {
     whole(len, seed).iter().map(|value| value / 7.3).collect()
 }
@@ -32,18 +27,6 @@ fn naive(job: &Multiply<'_>, x: &[f32], w: &[f32], out: &mut [f32]) {
                 *out = out.max(0.0);
             }
         }
-    }
-}
-
-struct Backwards(usize);
-
-impl Pool for Backwards {
-    fn workers(&self) -> usize {
-        self.0
-    }
-
-    fn run(&self, tasks: &mut [Task<'_>]) {
-        tasks.iter_mut().rev().for_each(|task| task());
     }
 }
 

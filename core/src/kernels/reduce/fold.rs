@@ -1,8 +1,9 @@
 //! Reductions over any set of axes.
 
 use crate::cpu::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Result, ensure, ensure_len};
-use crate::kernels::elementwise::{SPECIALISE, math};
+use crate::kernels::elementwise::math;
 use crate::kernels::strided::{View, Walk};
 use crate::memory::{Access, Shape};
 
@@ -94,7 +95,7 @@ fn fold_into(
                 if step == 0 {
                     let out = out.at_mut(at)?;
                     *out = f(*out, fold(run, empty, |value| value, f));
-                } else if step == 1 && SPECIALISE {
+                } else if step == 1 && !SMALL {
                     for (out, &value) in out.at_mut(at..)?.at_mut(..len)?.iter_mut().zip(run) {
                         *out = f(*out, value);
                     }

@@ -2,9 +2,9 @@
 
 use super::prefetch;
 use crate::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Error, Result, ensure, ensure_len, narrow};
 use crate::index::Groups;
-use crate::kernels::elementwise::SPECIALISE;
 use crate::memory::{Access, copy};
 use pulp::{Scalar, Simd, WithSimd};
 
@@ -121,7 +121,7 @@ impl Share<'_> {
                 #[inline(always)]
                 || self.rows::<V, N, true, true>(simd, run),
             ),
-            (_, None) if SPECIALISE => level.vectorize(
+            (_, None) if !SMALL => level.vectorize(
                 #[inline(always)]
                 || self.rows::<V, N, false, false>(simd, run),
             ),
@@ -169,7 +169,7 @@ impl Share<'_> {
                     let Some(values) = columns.get(first..first.wrapping_add(span)) else {
                         return Err(Error::out_of_range("row", item, x.len() / width));
                     };
-                    if let Some(&later) = ahead.get(at).filter(|_| SPECIALISE) {
+                    if let Some(&later) = ahead.get(at).filter(|_| !SMALL) {
                         let later = (later as usize).wrapping_mul(width);
                         (0..(2 * half).div_ceil(16))
                             .for_each(|line| prefetch(columns, later.wrapping_add(16 * line)));

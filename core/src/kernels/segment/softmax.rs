@@ -1,8 +1,9 @@
 //! Softmax within groups of rows.
 
 use crate::Cpu;
+use crate::cpu::SMALL;
 use crate::error::{Error, Result, ensure, ensure_len};
-use crate::kernels::elementwise::{SPECIALISE, exp_all, math};
+use crate::kernels::elementwise::{exp_all, math};
 use crate::memory::Access;
 
 /// Normalises each of the `width` columns of `values` over groups of its rows, in place.
@@ -47,7 +48,7 @@ impl Columns<'_> {
         fold: impl Fn(f32, f32) -> f32,
         apply: impl Fn(f32, f32) -> f32,
     ) -> Result {
-        let wide = if SPECIALISE { self.width / 8 * 8 } else { 0 };
+        let wide = if SMALL { 0 } else { self.width / 8 * 8 };
         cpu.vectorize(
             #[inline(always)]
             || {

@@ -9,7 +9,7 @@ mod walk;
 pub use view::{View, broadcast};
 pub(crate) use walk::Walk;
 
-use super::elementwise::SPECIALISE;
+use crate::cpu::SMALL;
 use crate::error::{Error, Result, ensure_len};
 use crate::memory::{Access, copy};
 
@@ -73,7 +73,7 @@ fn transfer<T: Copy>(from: &View, values: &[T], to: &View, out: &mut [T]) -> Res
         return Ok(());
     }
     let (rows, [from_down, to_down]) = walk.take_plane();
-    let transposes = SPECIALISE && from_down == 1 && to_step == 1;
+    let transposes = !SMALL && from_down == 1 && to_step == 1;
     let [high, wide] = [rows, len].map(|len| if transposes { len - len % SQUARE } else { 0 });
     for [from, to] in walk {
         let place = |row: usize, column: usize| {

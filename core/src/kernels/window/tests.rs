@@ -1,14 +1,10 @@
 use super::*;
 use crate::Cpu;
 use crate::kernels::elementwise::Activation;
-use crate::testing::{dirty, seeded};
+use crate::testing::{dirty, seeded, whole};
 use proptest::prelude::*;
 
 /// Small whole numbers, whose sums are exact in any order.
-fn whole(len: usize, seed: usize) -> Vec<f32> {
-    (0..len).map(|i| ((i + seed) % 1009 * 263 % 1009 % 9) as f32 - 4.0).collect()
-}
-
 fn slide(longest: usize) -> impl Strategy<Value = Slide> {
     (0..=longest, 1..4usize, 1..4usize, 1..3usize, [0..3usize, 0..3usize]).prop_map(
         |(input, taps, stride, dilation, pads)| {

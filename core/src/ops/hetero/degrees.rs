@@ -1,9 +1,9 @@
 //! Self-loops, and normalising by degree.
 
 use super::layer::{DST, SRC, data, maybe};
+use crate::cpu::SMALL;
 use crate::error::{Result, ensure, ensure_len};
 use crate::hetero::count_up;
-use crate::kernels::elementwise::SPECIALISE;
 use crate::memory::{Access, DType, copy};
 use crate::model::Step;
 use crate::ops::dense::{Fusion, sum_to};
@@ -156,8 +156,8 @@ fn degree_scale(step: &mut Step<'_>) -> Result {
 /// general vector loop.
 #[inline(always)]
 fn scale(row: &mut [f32], factor: f32, bias: &[f32]) {
-    let (runs, rest) = if SPECIALISE { row.as_chunks_mut::<8>() } else { (&mut [][..], row) };
-    let (shifts, last) = if SPECIALISE { bias.as_chunks::<8>() } else { (&[][..], bias) };
+    let (runs, rest) = if SMALL { (&mut [][..], row) } else { row.as_chunks_mut::<8>() };
+    let (shifts, last) = if SMALL { (&[][..], bias) } else { bias.as_chunks::<8>() };
     for (at, run) in runs.iter_mut().enumerate() {
         let shift = shifts.get(at).unwrap_or(&[0.0; 8]);
         *run = core::array::from_fn(|lane| run[lane] * factor + shift[lane]);
