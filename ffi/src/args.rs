@@ -83,6 +83,12 @@ impl Args {
         unsafe { self.get_mut(what, at.cast()) }
     }
 
+    /// Writes one result.
+    pub unsafe fn put<T>(&mut self, what: &'static str, at: *mut T, value: T) -> Result {
+        unsafe { self.out(what, at) }?.write(value);
+        Ok(())
+    }
+
     /// UTF-8 that ends in a zero byte.
     pub unsafe fn text<'a>(&mut self, what: &'static str, at: *const c_char) -> Result<&'a str> {
         self.check(what, at, 1, false)?;

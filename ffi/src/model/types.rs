@@ -55,11 +55,3 @@ impl From<Type> for graflow_type {
         Self { dtype, rank, axes: core::array::from_fn(axis) }
     }
 }
-
-impl crate::args::Args {
-    /// Writes one result.
-    pub(crate) unsafe fn put<T>(&mut self, what: &'static str, at: *mut T, value: T) -> Result {
-        unsafe { self.out(what, at) }?.write(value);
-        Ok(())
-    }
-}
