@@ -10,14 +10,13 @@
 int main(int argc, char **argv) {
     const std::string folder = argc > 1 ? argv[1] : "tests/data/flow/frames/np1_p4";
     const graflow_frame_options options{0, 30000, 1500, 6, 8, 0};
-    graflow_loaded *loaded = nullptr;
+    graflow_loaded *loaded;
     graflow_frame frame;
     graflow_error error;
-    if (graflow_frame_open(&options, (folder + "/flow.oflow").c_str(), (folder + "/graph.bin").c_str(),
-                           (folder + "/adjacency.pkl").c_str(), (folder + "/mask.npy").c_str(),
-                           &loaded, &frame, &error) != GRAFLOW_OK) {
+    if (graflow_frame_read_files(&options, (folder + "/flow.oflow").c_str(), (folder + "/graph.bin").c_str(),
+                                 (folder + "/adjacency.pkl").c_str(), (folder + "/mask.npy").c_str(),
+                                 &loaded, &frame, &error) != GRAFLOW_OK) {
         std::fprintf(stderr, "%s\n", error.message);
-        graflow_loaded_free(loaded);
         return 1;
     }
     std::printf("%zu nodes and %zu edges on %zu pixels\n", frame.node_count, frame.edge_count,

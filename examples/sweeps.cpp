@@ -51,10 +51,10 @@ graflow_status label(graflow_session *session, size_t count, graflow_error *erro
 
 int main() {
     graflow_error error;
-    graflow_cloud *cloud = nullptr;
+    graflow_loaded *cloud;
     graflow_tensor recorded;
     graflow_session *session;
-    graflow_status status = graflow_cloud_open("tests/data/sparse/sweep/points.bin", 4, &cloud, &recorded, &error);
+    graflow_status status = graflow_cloud_read_file("tests/data/sparse/sweep/points.bin", 4, &cloud, &recorded, &error);
     if (status == GRAFLOW_OK) status = sweeps_start(&memory, &session, &error);
     std::printf("arena: %u bytes for up to %u points\n", SWEEPS_ARENA_BYTES, SWEEPS_CAPACITY_POINTS);
 
@@ -62,6 +62,6 @@ int main() {
         status = label(session, next_sweep(recorded, number), &error);
     }
     if (status != GRAFLOW_OK) std::fprintf(stderr, "%s\n", error.message);
-    graflow_cloud_free(cloud);
+    graflow_loaded_free(cloud);
     return status != GRAFLOW_OK;
 }

@@ -1,10 +1,20 @@
 /* graflow: graph and flow workloads in memory that the caller owns. MIT OR Apache-2.0.
  *
- * Every call that can fail returns a graflow_status, 0 on success, and takes a graflow_error
- * last, which may be NULL. A pointer may be NULL where its length is 0. Lengths count elements
- * unless their name says bytes. Buffers that a call writes must not overlap any other argument.
- * Memory given as (void *, bytes) may have any address, and a *_bytes function says how much is
- * needed. Nothing allocates, apart from the calls that GRAFLOW_BARE_METAL hides.
+ * Arguments  The object comes first, or for a call that makes one, the memory that it will live in.
+ *            Then come the inputs, a pool, memory and scratch, the outputs, and a graflow_error.
+ * Status     A call that can fail returns a graflow_status, 0 on success. The error may be NULL.
+ * Outputs    None needs initialising, and none holds a result after a failure. One that must be
+ *            freed is then NULL. What a call writes must not overlap any other argument.
+ * Lengths    They count elements unless their name says bytes. A pointer may be NULL where its
+ *            length is 0. A `capacity` is room, and any other length is exact. Too little room,
+ *            or none, gives GRAFLOW_ERROR_CAPACITY, and the error's `needed` says how much to give.
+ * Memory     A (void *, bytes) pair may have any address. A *_bytes function or macro says how much
+ *            is needed, or SIZE_MAX if nothing would do. Scratch is free again on return.
+ * Handles    One in the caller's memory needs no freeing, and must not be moved. Once that memory
+ *            is wiped, or a failed call has reused it, the handle gives GRAFLOW_ERROR_STALE.
+ * Codes      An unknown code or flag gives GRAFLOW_ERROR_OUT_OF_RANGE.
+ * Files      Calls that take a path end in _read_file, _write_file or _draw. GRAFLOW_BARE_METAL
+ *            hides them and all others that allocate.
  *
  * Generated from ffi/src by .ci/header. Do not edit. */
 
@@ -51,16 +61,6 @@
 #define GRAFLOW_MARK_SAMPLE 16
 
 /**
- * DeepDeform's .oflow and .sflow.
- */
-#define GRAFLOW_FLOW_OFLOW 0
-
-/**
- * Middlebury's .flo.
- */
-#define GRAFLOW_FLOW_FLO 1
-
-/**
  * Gives edges and anchors as int32_t, for graphs of more than 32768 nodes.
  */
 #define GRAFLOW_FRAME_INT32 1
@@ -75,67 +75,10 @@
  */
 #define GRAFLOW_FRAME_CHECK_IDS 4
 
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Every array of a .npy, .npz, pickle, PyTorch checkpoint or PNG, as it is stored.
- */
-#define GRAFLOW_READ_ARRAYS 0
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * One array: uint16_t millimetres of shape (H, W).
- */
-#define GRAFLOW_READ_DEPTH 1
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * One array: booleans of shape (H, W), true where the file is not zero.
- */
-#define GRAFLOW_READ_MASK 2
-#endif
-
-/**
- * Values in the order [channel][y][x].
- */
-#define GRAFLOW_LAYOUT_PLANAR 0
-
-/**
- * Values in the order [y][x][channel].
- */
-#define GRAFLOW_LAYOUT_INTERLEAVED 1
-
-/**
- * Zeros lie beyond an image's edge.
- */
-#define GRAFLOW_BORDER_ZEROS 0
-
-/**
- * The nearest pixel lies beyond an image's edge.
- */
-#define GRAFLOW_BORDER_NEAREST 1
-
 /**
  * The memory for a `graflow_adjacency_rows`.
  */
 #define GRAFLOW_ADJACENCY_ROWS_BYTES 256
-
-/**
- * The outputs.
- */
-#define GRAFLOW_PASS_FORWARD 0
-
-/**
- * Gradients. The model takes one more input for each float output, its gradient, and gives the
- * gradient of each float input and each weight, under that tensor's name.
- */
-#define GRAFLOW_PASS_BACKWARD 1
-
-/**
- * The outputs, and then a step of gradient descent on every weight.
- */
-#define GRAFLOW_PASS_TRAIN 2
 
 /**
  * As the number of an input, the node's first free data input.
@@ -146,81 +89,6 @@
  * The memory for the handle of a graph.
  */
 #define GRAFLOW_HETERO_BYTES 1024
-
-/**
- * The edges that end at a node: CSC.
- */
-#define GRAFLOW_HETERO_IN 0
-
-/**
- * The edges that start at a node: CSR.
- */
-#define GRAFLOW_HETERO_OUT 1
-
-/**
- * A source and a destination for each edge.
- */
-#define GRAFLOW_DGL_COO 1
-
-/**
- * Edges grouped by source.
- */
-#define GRAFLOW_DGL_CSR 2
-
-/**
- * Edges grouped by destination.
- */
-#define GRAFLOW_DGL_CSC 4
-
-/**
- * The sum.
- */
-#define GRAFLOW_REDUCE_SUM 0
-
-/**
- * The sum divided by the number of rows.
- */
-#define GRAFLOW_REDUCE_MEAN 1
-
-/**
- * The greatest value.
- */
-#define GRAFLOW_REDUCE_MAX 2
-
-/**
- * The least value.
- */
-#define GRAFLOW_REDUCE_MIN 3
-
-/**
- * `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
- */
-#define GRAFLOW_ATTRIBUTE_INT 0
-
-/**
- * `real` holds a float.
- */
-#define GRAFLOW_ATTRIBUTE_FLOAT 1
-
-/**
- * `items` is the name of a choice, ending in a zero byte.
- */
-#define GRAFLOW_ATTRIBUTE_TEXT 2
-
-/**
- * `items` is `count` int32_t values.
- */
-#define GRAFLOW_ATTRIBUTE_INTS 3
-
-/**
- * `items` is `count` floats.
- */
-#define GRAFLOW_ATTRIBUTE_FLOATS 4
-
-/**
- * `items` is `count` graflow_axis values.
- */
-#define GRAFLOW_ATTRIBUTE_AXES 5
 
 /**
  * The most attributes that one call of this API takes.
@@ -263,69 +131,9 @@
 #define GRAFLOW_SPARSE_KEY_TEXT_BYTES 264
 
 /**
- * The sum of the rows.
- */
-#define GRAFLOW_SPARSE_SUM 0
-
-/**
- * The mean of the rows that are present.
- */
-#define GRAFLOW_SPARSE_MEAN 1
-
-/**
- * The greatest value in each channel, or -FLT_MAX if there is no row.
- */
-#define GRAFLOW_SPARSE_MAX 2
-
-/**
- * out += x.
- */
-#define GRAFLOW_SPARSE_ADD 0
-
-/**
- * out -= x.
- */
-#define GRAFLOW_SPARSE_SUBTRACT 1
-
-/**
- * out *= x.
- */
-#define GRAFLOW_SPARSE_MULTIPLY 2
-
-/**
  * The part of `graflow_sparse_manager_bytes` that is the handle.
  */
 #define GRAFLOW_SPARSE_MANAGER_BYTES 256
-
-/**
- * A convolution. Its voxels are the input's, rounded down to the new tensor stride.
- */
-#define GRAFLOW_SPARSE_CONVOLUTION 0
-
-/**
- * A convolution with expand_coordinates.
- */
-#define GRAFLOW_SPARSE_EXPANDING 1
-
-/**
- * A transposed convolution, onto the finer map with no id if there is one.
- */
-#define GRAFLOW_SPARSE_TRANSPOSED 2
-
-/**
- * A transposed convolution that always makes new voxels.
- */
-#define GRAFLOW_SPARSE_GENERATIVE 3
-
-/**
- * Pooling.
- */
-#define GRAFLOW_SPARSE_POOLING 4
-
-/**
- * The transpose of pooling.
- */
-#define GRAFLOW_SPARSE_POOLING_TRANSPOSED 5
 
 /**
  * The size of a `graflow_error`'s message.
@@ -346,48 +154,6 @@
  * The memory for the handle of an opened tree.
  */
 #define GRAFLOW_TREE_BYTES 384
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets graflow_tree_write lose the embeddings.
- */
-#define GRAFLOW_TREE_DISCARD_EMBEDDINGS 1
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets it lose probabilities other than 1.
- */
-#define GRAFLOW_TREE_DISCARD_PROBABILITIES 2
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets it lose categories other than 0.
- */
-#define GRAFLOW_TREE_DISCARD_CATEGORIES 4
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets it lose the names.
- */
-#define GRAFLOW_TREE_DISCARD_NAMES 8
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets it lose gaps in the codes.
- */
-#define GRAFLOW_TREE_DISCARD_CODES 16
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Lets it lose stated heights other than the levels.
- */
-#define GRAFLOW_TREE_DISCARD_HEIGHTS 32
-#endif
 
 /**
  * The most tensors in the query of graflow_tree_search_model.
@@ -410,85 +176,165 @@
 #define GRAFLOW_VERSION_PATCH 0
 
 /**
- * Reads a frame's mask and planes one image row at a time. It lives in the caller's memory, keeps
- * copies of its readers, needs no closing, and serves one thread at a time.
+ * Reads a frame's mask and planes one image row at a time. It keeps copies of its readers, and
+ * borrows their contexts and the memory that it was made in. One thread uses it at a time.
  */
 typedef struct graflow_adjacency_rows graflow_adjacency_rows;
 
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Owns the points that were read from a file. It is never changed, so threads may share it.
- */
-typedef struct graflow_cloud graflow_cloud;
-#endif
-
 /**
  * An editable graph in the caller's memory. It copies names, attributes and constants, and
- * borrows operators. Threads may share it while none changes, schedules or compiles it.
+ * borrows operators and that memory. Threads may share it in the calls that take it as const.
  *
- * An edit that fails changes nothing. Calls that give a list write its whole length to `count`,
- * and fail with `GRAFLOW_ERROR_CAPACITY` if it exceeds `capacity`, unless the list is NULL.
+ * An edit that fails changes nothing.
  */
 typedef struct graflow_graph graflow_graph;
 
 /**
  * A graph with typed nodes and relations. Ids count from 0 within each type and each relation.
- * It borrows all the memory that it was given, and needs no release unless it came from
- * graflow_hetero_read. Threads may share it in the calls that take it as const.
+ * It borrows all the arrays and memory that it was given, unless it came from
+ * `graflow_hetero_read_file`. Threads may share it in the calls that take it as const.
  */
 typedef struct graflow_hetero graflow_hetero;
 
 /**
  * One node whose outputs are being worked out, valid until the operator's `infer` returns. As
- * with a `graflow_step`, return the status of a call that fails.
+ * with a `graflow_step`, it serves that thread alone: return the status of a call that fails.
  */
 typedef struct graflow_infer graflow_infer;
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Owns what was read from files. Views into it last until it is read into again or freed.
- *
- * Start with a NULL pointer and pass its address: the first read creates it, and later reads
- * reuse its memory. It serves one thread at a time.
+ * Owns what was read from files, and borrows nothing. Views into it last until it is freed. It
+ * never changes, so threads may share it.
  */
 typedef struct graflow_loaded graflow_loaded;
 #endif
 
 /**
- * A checked model image, which it borrows. Threads may share it.
+ * A checked model image. From `graflow_model_open` it borrows the image and its memory, and from
+ * any other call it owns them. It never changes, so threads may share it.
  */
 typedef struct graflow_model graflow_model;
 
 /**
  * The compile-time half of an operator, for graphs. Each built-in one is exported as
  * `graflow_op_NAME`; declare it as `extern const graflow_operator graflow_op_linear;`, with C
- * linkage. `graflow operators` lists their ports and attributes. Threads may share it.
+ * linkage. `graflow operators` lists their ports and attributes. One from
+ * `graflow_operator_define` borrows its memory and what its definition points to. Threads may
+ * share either.
  */
 typedef struct graflow_operator graflow_operator;
 
 /**
- * A model with an arena to run in. It borrows the image, the table of kernels and the arena, but
- * not the model's handle. One thread uses it at a time.
+ * A model with an arena to run in. It borrows the image, the kernels and their table, its memory
+ * and the arena, but not the model's handle. One thread uses it at a time.
  */
 typedef struct graflow_session graflow_session;
 
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * A model that is not compiled yet, and the choices with which to compile it. It borrows only the
+ * operators that it is given. One thread uses it at a time. Free it with `graflow_source_free`.
+ */
+typedef struct graflow_source graflow_source;
+#endif
+
 /**
  * Sets of voxels by key, and the kernel maps between them. It borrows the memory that it was made
- * in, and one thread uses it at a time. A failed call leaves it as it was.
+ * in. Threads may share it in the calls that take it as const. A failed call leaves it as it was.
  */
 typedef struct graflow_sparse_manager graflow_sparse_manager;
 
 /**
- * One step of a run, valid until the kernel's `forward` returns. The calls on it take no
- * `graflow_error`: return their status, and the run reports the cause.
+ * One step of a run, valid until the kernel's `forward` returns. It serves that thread alone.
+ * The calls on it take no `graflow_error`: return their status, and the run reports the cause.
  */
 typedef struct graflow_step graflow_step;
 
 /**
  * A retrieval tree. Nodes are numbered breadth first from the root, which is 0. Layers count from
- * 0 at the root and levels from 1. Threads may share a tree in the calls that take it as const.
+ * 0 at the root and levels from 1. It borrows the image and the memory that it was given, unless
+ * it came from `graflow_tree_read_file`. Threads may share it in the calls that take it as const.
  */
 typedef struct graflow_tree graflow_tree;
+
+/**
+ * `GRAFLOW_OK` or one of the `GRAFLOW_ERROR_*` codes.
+ */
+typedef int32_t graflow_status;
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One of the `GRAFLOW_READ_*` codes.
+ */
+typedef uint32_t graflow_reading;
+#endif
+
+/**
+ * Why a call failed. It is written only on failure and borrows nothing.
+ */
+typedef struct graflow_error {
+  /**
+   * The amount required, or the offending value. See the status codes.
+   */
+  int64_t needed;
+  /**
+   * The amount on hand, or the limit.
+   */
+  int64_t available;
+  /**
+   * What the call returned.
+   */
+  graflow_status status;
+  /**
+   * The place and the cause, as one line of UTF-8 that ends in a zero byte. If it is too long
+   * its front gives way to "...".
+   */
+  char message[GRAFLOW_MESSAGE_BYTES];
+} graflow_error;
+
+/**
+ * One of the `GRAFLOW_DTYPE_*` codes.
+ */
+typedef uint32_t graflow_dtype;
+
+/**
+ * Dense, row-major, little-endian elements that someone else owns.
+ */
+typedef struct graflow_tensor {
+  /**
+   * The first element.
+   */
+  const void *data;
+  /**
+   * The type of the elements.
+   */
+  graflow_dtype dtype;
+  /**
+   * How many entries of `shape` count.
+   */
+  uint32_t rank;
+  /**
+   * The length of each axis, outermost first.
+   */
+  size_t shape[GRAFLOW_MAX_RANK];
+} graflow_tensor;
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * A tensor with a name.
+ */
+typedef struct graflow_array {
+  /**
+   * UTF-8 that ends in a zero byte.
+   */
+  const char *name;
+  /**
+   * The values.
+   */
+  struct graflow_tensor tensor;
+} graflow_array;
+#endif
 
 /**
  * One share of a job. Call it as `task(job, index)`.
@@ -514,11 +360,6 @@ typedef struct graflow_pool {
    */
   void *context;
 } graflow_pool;
-
-/**
- * `GRAFLOW_OK` or one of the `GRAFLOW_ERROR_*` codes.
- */
-typedef int32_t graflow_status;
 
 /**
  * A pinhole camera, in pixels.
@@ -655,29 +496,6 @@ typedef struct graflow_deform_graph {
 } graflow_deform_graph;
 
 /**
- * Why a call failed. It is written only on failure and borrows nothing.
- */
-typedef struct graflow_error {
-  /**
-   * The amount required, or the offending value. See the status codes.
-   */
-  int64_t needed;
-  /**
-   * The amount on hand, or the limit.
-   */
-  int64_t available;
-  /**
-   * What the call returned.
-   */
-  graflow_status status;
-  /**
-   * The place and the cause, as one line of UTF-8 that ends in a zero byte. If it is too long
-   * its front gives way to "...".
-   */
-  char message[GRAFLOW_MESSAGE_BYTES];
-} graflow_error;
-
-/**
  * How a node moves: a point p near the node g goes to `rotation * (p - g) + g + translation`.
  */
 typedef struct graflow_motion {
@@ -756,11 +574,6 @@ typedef struct graflow_tracking {
 } graflow_tracking;
 
 /**
- * One of the `GRAFLOW_DTYPE_*` codes.
- */
-typedef uint32_t graflow_dtype;
-
-/**
  * Pixels that someone else owns: little-endian, at any address. Flow is an image of floats, with
  * two channels in pixels or three in metres.
  *
@@ -777,7 +590,8 @@ typedef struct graflow_image {
    */
   graflow_dtype dtype;
   /**
-   * Flow is valid where every channel is finite and, unless this is 0, of at most this magnitude.
+   * Flow is valid where every channel is finite and, unless this is 0, of at most this
+   * magnitude.
    */
   float limit;
   /**
@@ -823,28 +637,6 @@ typedef struct graflow_frame_pair {
    */
   struct graflow_image flow;
 } graflow_frame_pair;
-
-/**
- * Dense, row-major, little-endian elements that someone else owns.
- */
-typedef struct graflow_tensor {
-  /**
-   * The first element.
-   */
-  const void *data;
-  /**
-   * The type of the elements.
-   */
-  graflow_dtype dtype;
-  /**
-   * How many entries of `shape` count.
-   */
-  uint32_t rank;
-  /**
-   * The length of each axis, outermost first.
-   */
-  size_t shape[GRAFLOW_MAX_RANK];
-} graflow_tensor;
 
 /**
  * The weights of the energy, and how hard to minimise it. Start from
@@ -1006,6 +798,11 @@ typedef struct graflow_writer {
 } graflow_writer;
 
 /**
+ * One of the `GRAFLOW_FLOW_*` codes.
+ */
+typedef uint32_t graflow_flow_format;
+
+/**
  * What a frame has room for. UNFaceFlow's values are {640 * 480, 30000, 1500, 6, 8, 0}.
  */
 typedef struct graflow_frame_options {
@@ -1108,7 +905,7 @@ typedef struct graflow_frame {
    */
   size_t node_count;
   /**
-   * [2][max_edges] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+   * `[2][max_edges]` positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
    */
   const int16_t *edges;
   /**
@@ -1116,23 +913,23 @@ typedef struct graflow_frame {
    */
   const int32_t *edges32;
   /**
-   * [max_edges], 1 for a live edge.
+   * `[max_edges]`, 1 for a live edge.
    */
   const uint8_t *edges_mask;
   /**
-   * [max_nodes] positions among the masked pixels in row-major order, ascending.
+   * `[max_nodes]` positions among the masked pixels in row-major order, ascending.
    */
   const int32_t *nodes;
   /**
-   * [max_nodes], 1 for a live node.
+   * `[max_nodes]`, 1 for a live node.
    */
   const uint8_t *nodes_mask;
   /**
-   * [height][width], 0 or 1.
+   * `[height][width]`, 0 or 1.
    */
   const uint8_t *mask;
   /**
-   * src_v_id: [num_adja][height][width] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+   * src_v_id: `[num_adja][height][width]` positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
    */
   const int16_t *anchors;
   /**
@@ -1140,10 +937,20 @@ typedef struct graflow_frame {
    */
   const int32_t *anchors32;
   /**
-   * src_neigb_id: [num_neigb][height][width] positions among the masked pixels.
+   * src_neigb_id: `[num_neigb][height][width]` positions among the masked pixels.
    */
   const int32_t *neighbours;
 } graflow_frame;
+
+/**
+ * One of the `GRAFLOW_LAYOUT_*` codes.
+ */
+typedef uint32_t graflow_layout;
+
+/**
+ * One of the `GRAFLOW_BORDER_*` codes.
+ */
+typedef uint32_t graflow_border;
 
 /**
  * Sums over the pixels where both fields are valid. EPE is `sum / pixels`, and with a threshold of
@@ -1251,6 +1058,11 @@ typedef struct graflow_type {
 } graflow_type;
 
 /**
+ * One of the `GRAFLOW_PASS_*` codes.
+ */
+typedef uint32_t graflow_pass;
+
+/**
  * An input or an output of a node. Data inputs are numbered before parameter inputs.
  */
 typedef struct graflow_port {
@@ -1295,9 +1107,9 @@ typedef struct graflow_compile_options {
    */
   size_t open_count;
   /**
-   * One of the `GRAFLOW_PASS_*` codes.
+   * What the image computes.
    */
-  uint32_t pass;
+  graflow_pass pass;
   /**
    * For training, the number to make smaller.
    */
@@ -1309,6 +1121,11 @@ typedef struct graflow_compile_options {
 } graflow_compile_options;
 
 /**
+ * One of the `GRAFLOW_ATTRIBUTE_*` codes.
+ */
+typedef uint32_t graflow_attribute_kind;
+
+/**
  * One setting of an operator. Only the fields that `kind` names are read.
  */
 typedef struct graflow_attribute {
@@ -1317,9 +1134,9 @@ typedef struct graflow_attribute {
    */
   const char *name;
   /**
-   * One of the `GRAFLOW_ATTRIBUTE_*` codes.
+   * Which fields hold its value.
    */
-  uint32_t kind;
+  graflow_attribute_kind kind;
   /**
    * An integer.
    */
@@ -1472,17 +1289,13 @@ typedef struct graflow_hetero_columns {
  */
 typedef struct graflow_hetero_feature {
   /**
-   * UTF-8, with no zero byte at its end.
+   * Its name.
    */
-  const char *name;
+  struct graflow_name name;
   /**
-   * The length of the name.
+   * Unless 0, `owner` is a relation, not a node type.
    */
-  size_t name_bytes;
-  /**
-   * Whether `owner` is a relation, not a node type.
-   */
-  bool of_edges;
+  uint32_t of_edges;
   /**
    * The node type or the relation.
    */
@@ -1530,6 +1343,21 @@ typedef struct graflow_hetero_output {
    */
   size_t memory_bytes;
 } graflow_hetero_output;
+
+/**
+ * One of the `GRAFLOW_DGL_*` bits, or for several formats their sum.
+ */
+typedef uint32_t graflow_dgl_format;
+
+/**
+ * One of the `GRAFLOW_REDUCE_*` codes: how several rows become one.
+ */
+typedef uint32_t graflow_reduction;
+
+/**
+ * `GRAFLOW_HETERO_IN` or `GRAFLOW_HETERO_OUT`.
+ */
+typedef uint32_t graflow_direction;
 
 /**
  * One relation's edges grouped by one end, with ascending ids for each node.
@@ -1582,7 +1410,8 @@ typedef struct graflow_kernel {
    */
   const char *name;
   /**
-   * Computes one step through the `graflow_step_*` calls. Any status but `GRAFLOW_OK` ends the run.
+   * Computes one step through the `graflow_step_*` calls. Any status but `GRAFLOW_OK` ends the
+   * run.
    */
   graflow_status (*forward)(void *context, struct graflow_step *step);
   /**
@@ -1753,7 +1582,8 @@ typedef struct graflow_sparse_key {
  */
 typedef struct graflow_sparse_pairs {
   /**
-   * The number of offsets. The first axis varies fastest.
+   * The number of offsets. They run as the engine's weights do: in MinkowskiEngine's layers the
+   * first axis varies fastest.
    */
   size_t offsets;
   /**
@@ -1809,6 +1639,11 @@ typedef struct graflow_sparse_weights {
 } graflow_sparse_weights;
 
 /**
+ * One of the codes from `GRAFLOW_SPARSE_ADD` on.
+ */
+typedef uint32_t graflow_combination;
+
+/**
  * How much a manager can hold. A capacity error names the field, with "voxels" for `rows`.
  */
 typedef struct graflow_sparse_capacity {
@@ -1844,13 +1679,18 @@ typedef struct graflow_sparse_capacity {
 } graflow_sparse_capacity;
 
 /**
+ * One of the codes from `GRAFLOW_SPARSE_CONVOLUTION` on.
+ */
+typedef uint32_t graflow_sparse_kind;
+
+/**
  * A MinkowskiEngine layer's geometry. Entries past the last axis are ignored.
  */
 typedef struct graflow_sparse_layer {
   /**
-   * One of the codes from GRAFLOW_SPARSE_CONVOLUTION on.
+   * Which layer it is.
    */
-  uint32_t kind;
+  graflow_sparse_kind kind;
   /**
    * The kernel's size along each axis.
    */
@@ -1864,6 +1704,77 @@ typedef struct graflow_sparse_layer {
    */
   uint32_t dilation[GRAFLOW_SPARSE_MAX_AXES];
 } graflow_sparse_layer;
+
+/**
+ * One of the `GRAFLOW_SPCONV_*` codes.
+ */
+typedef uint32_t graflow_spconv_kind;
+
+/**
+ * A spconv layer's geometry. Entries past the last axis are ignored.
+ */
+typedef struct graflow_spconv_layer {
+  /**
+   * Which layer it is.
+   */
+  graflow_spconv_kind kind;
+  /**
+   * The kernel's size along each axis.
+   */
+  uint32_t size[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * The layer's stride.
+   */
+  uint32_t stride[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * The distance between taps.
+   */
+  uint32_t dilation[GRAFLOW_SPARSE_MAX_AXES];
+  /**
+   * Empty cells at each end of an axis.
+   */
+  uint32_t padding[GRAFLOW_SPARSE_MAX_AXES];
+} graflow_spconv_layer;
+
+/**
+ * The largest layer that memory is sized for.
+ */
+typedef struct graflow_spconv_capacity {
+  /**
+   * Spatial axes, from 1 to 4.
+   */
+  size_t axes;
+  /**
+   * Voxels of the input.
+   */
+  size_t input_rows;
+  /**
+   * Voxels that the layer makes: 0 for a submanifold one.
+   */
+  size_t output_rows;
+  /**
+   * Pairs of its kernel map.
+   */
+  size_t pairs;
+} graflow_spconv_capacity;
+
+/**
+ * The voxels of a SparseConvTensor.
+ */
+typedef struct graflow_spconv_voxels {
+  /**
+   * Distinct rows of a batch and the axes.
+   */
+  const int32_t *coords;
+  /**
+   * The number of rows.
+   */
+  size_t rows;
+  /**
+   * The spatial shape, within which all the coordinates lie.
+   */
+  uint32_t shape[GRAFLOW_SPARSE_MAX_AXES];
+} graflow_spconv_voxels;
 
 /**
  * How space is cut: a point's coordinate is floor((p - origin) / size), in the precision of the
@@ -1891,6 +1802,68 @@ typedef struct graflow_sparse_grid {
    */
   uint32_t reversed;
 } graflow_sparse_grid;
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * A sum of `GRAFLOW_TREE_DISCARD_*` bits.
+ */
+typedef uint32_t graflow_tree_discard;
+#endif
+
+/**
+ * A table with a row for each node, in any order. Columns that are NULL are left out, apart from
+ * `ids` and one of `parents` and `codes`.
+ */
+typedef struct graflow_tree_rows {
+  /**
+   * The number of rows.
+   */
+  size_t count;
+  /**
+   * The ids. Those of leaves must differ from each other.
+   */
+  const uint64_t *ids;
+  /**
+   * The row of each row's parent, or GRAFLOW_TREE_NONE. Siblings keep the order of the rows.
+   */
+  const uint32_t *parents;
+  /**
+   * `width` floats for each row.
+   */
+  const float *embeddings;
+  /**
+   * The floats in one embedding, which may be 0.
+   */
+  size_t width;
+  /**
+   * Paddle's codes, which give the shape if `parents` is NULL.
+   */
+  const uint64_t *codes;
+  /**
+   * The children of each node in the complete tree that `codes` number.
+   */
+  uint32_t branch;
+  /**
+   * Probabilities or counts.
+   */
+  const float *probabilities;
+  /**
+   * XDL's categories.
+   */
+  const int32_t *categories;
+  /**
+   * The heights of a text file.
+   */
+  const int16_t *heights;
+  /**
+   * count + 1 running totals of the bytes of `names`, from 0.
+   */
+  const uint32_t *name_starts;
+  /**
+   * The names, one after another.
+   */
+  const char *names;
+} graflow_tree_rows;
 
 /**
  * A tree's sizes and columns. Each column has an entry for each node, or is NULL if the tree has
@@ -1986,13 +1959,9 @@ typedef struct graflow_tree_node {
    */
   struct graflow_tree_range children;
   /**
-   * Its name, with no zero byte after it, or NULL.
+   * Its name, which may be empty.
    */
-  const char *name;
-  /**
-   * The length of its name.
-   */
-  size_t name_bytes;
+  struct graflow_name name;
 } graflow_tree_node;
 
 /**
@@ -2106,6 +2075,135 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
                                               size_t count,
                                               float *scores);
 
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Every array of a .npy, .npz, .safetensors, pickle, PyTorch checkpoint or PNG, as it is stored.
+ */
+#define GRAFLOW_READ_ARRAYS 0
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One array: uint16_t millimetres of shape (H, W).
+ */
+#define GRAFLOW_READ_DEPTH 1
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One array: booleans of shape (H, W), true where the file is not zero.
+ */
+#define GRAFLOW_READ_MASK 2
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * One array: a frame's adjacency as int32_t of shape (2, M, K), which is what a device loads.
+ */
+#define GRAFLOW_READ_ADJACENCY 3
+#endif
+
+/**
+ * DeepDeform's .oflow and .sflow.
+ */
+#define GRAFLOW_FLOW_OFLOW 0
+
+/**
+ * Middlebury's .flo.
+ */
+#define GRAFLOW_FLOW_FLO 1
+
+/**
+ * Values in the order `[channel][y][x]`.
+ */
+#define GRAFLOW_LAYOUT_PLANAR 0
+
+/**
+ * Values in the order `[y][x][channel]`.
+ */
+#define GRAFLOW_LAYOUT_INTERLEAVED 1
+
+/**
+ * Zeros lie beyond an image's edge.
+ */
+#define GRAFLOW_BORDER_ZEROS 0
+
+/**
+ * The nearest pixel lies beyond an image's edge.
+ */
+#define GRAFLOW_BORDER_NEAREST 1
+
+/**
+ * The outputs.
+ */
+#define GRAFLOW_PASS_FORWARD 0
+
+/**
+ * Gradients. The model takes one more input for each float output, its gradient, and gives the
+ * gradient of each float input and each weight, under that tensor's name.
+ */
+#define GRAFLOW_PASS_BACKWARD 1
+
+/**
+ * The outputs, and then a step of gradient descent on every weight.
+ */
+#define GRAFLOW_PASS_TRAIN 2
+
+/**
+ * The edges that end at a node: CSC.
+ */
+#define GRAFLOW_HETERO_IN 0
+
+/**
+ * The edges that start at a node: CSR.
+ */
+#define GRAFLOW_HETERO_OUT 1
+
+/**
+ * A source and a destination for each edge.
+ */
+#define GRAFLOW_DGL_COO 1
+
+/**
+ * Edges grouped by source.
+ */
+#define GRAFLOW_DGL_CSR 2
+
+/**
+ * Edges grouped by destination.
+ */
+#define GRAFLOW_DGL_CSC 4
+
+/**
+ * `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
+ */
+#define GRAFLOW_ATTRIBUTE_INT 0
+
+/**
+ * `real` holds a float.
+ */
+#define GRAFLOW_ATTRIBUTE_FLOAT 1
+
+/**
+ * `items` is the name of a choice, ending in a zero byte.
+ */
+#define GRAFLOW_ATTRIBUTE_TEXT 2
+
+/**
+ * `items` is `count` int32_t values.
+ */
+#define GRAFLOW_ATTRIBUTE_INTS 3
+
+/**
+ * `items` is `count` floats.
+ */
+#define GRAFLOW_ATTRIBUTE_FLOATS 4
+
+/**
+ * `items` is `count` graflow_axis values.
+ */
+#define GRAFLOW_ATTRIBUTE_AXES 5
+
 /**
  * The inputs.
  */
@@ -2140,6 +2238,67 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
  * Set in a `graflow_axis` that is a dim.
  */
 #define GRAFLOW_AXIS_DIM 2147483648
+
+/**
+ * out += x.
+ */
+#define GRAFLOW_SPARSE_ADD 0
+
+/**
+ * out -= x.
+ */
+#define GRAFLOW_SPARSE_SUBTRACT 1
+
+/**
+ * out *= x.
+ */
+#define GRAFLOW_SPARSE_MULTIPLY 2
+
+/**
+ * A convolution. Its voxels are the input's, rounded down to the new tensor stride.
+ */
+#define GRAFLOW_SPARSE_CONVOLUTION 0
+
+/**
+ * A convolution with expand_coordinates.
+ */
+#define GRAFLOW_SPARSE_EXPANDING 1
+
+/**
+ * A transposed convolution, onto the finer map with no id if there is one.
+ */
+#define GRAFLOW_SPARSE_TRANSPOSED 2
+
+/**
+ * A transposed convolution that always makes new voxels.
+ */
+#define GRAFLOW_SPARSE_GENERATIVE 3
+
+/**
+ * Pooling.
+ */
+#define GRAFLOW_SPARSE_POOLING 4
+
+/**
+ * The transpose of pooling.
+ */
+#define GRAFLOW_SPARSE_POOLING_TRANSPOSED 5
+
+/**
+ * SubMConv: the output has the input's voxels. Stride and padding play no part.
+ */
+#define GRAFLOW_SPCONV_SUBMANIFOLD 0
+
+/**
+ * SparseConv and SparseMaxPool. For SparseInverseConv, pass its pairs to
+ * `graflow_sparse_transpose`.
+ */
+#define GRAFLOW_SPCONV_CONVOLUTION 1
+
+/**
+ * SparseConvTranspose.
+ */
+#define GRAFLOW_SPCONV_TRANSPOSED 2
 
 /**
  * Success.
@@ -2306,9 +2465,120 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
  */
 #define GRAFLOW_DTYPE_COMPLEX64 13
 
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets graflow_tree_write_file lose the embeddings.
+ */
+#define GRAFLOW_TREE_DISCARD_EMBEDDINGS 1
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets it lose probabilities other than 1.
+ */
+#define GRAFLOW_TREE_DISCARD_PROBABILITIES 2
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets it lose categories other than 0.
+ */
+#define GRAFLOW_TREE_DISCARD_CATEGORIES 4
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets it lose the names.
+ */
+#define GRAFLOW_TREE_DISCARD_NAMES 8
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets it lose gaps in the codes.
+ */
+#define GRAFLOW_TREE_DISCARD_CODES 16
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets it lose stated heights other than the levels.
+ */
+#define GRAFLOW_TREE_DISCARD_HEIGHTS 32
+#endif
+
+/**
+ * The sum.
+ */
+#define GRAFLOW_REDUCE_SUM 0
+
+/**
+ * The sum divided by the number of rows.
+ */
+#define GRAFLOW_REDUCE_MEAN 1
+
+/**
+ * The greatest value.
+ */
+#define GRAFLOW_REDUCE_MAX 2
+
+/**
+ * The least value.
+ */
+#define GRAFLOW_REDUCE_MIN 3
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees `loaded`, which may be NULL.
+ */
+void graflow_loaded_free(struct graflow_loaded *loaded);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads a file, and says how many arrays it gave.
+ */
+graflow_status graflow_arrays_read_file(const char *path,
+                                        graflow_reading how,
+                                        struct graflow_loaded **loaded,
+                                        size_t *count,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Views one of the arrays that a call has counted, aligned for its type. `name` may be NULL.
+ */
+graflow_status graflow_arrays_get(const struct graflow_loaded *loaded,
+                                  size_t index,
+                                  const char **name,
+                                  struct graflow_tensor *tensor,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes `count` arrays as an uncompressed .npz.
+ */
+graflow_status graflow_arrays_write_file(const struct graflow_array *arrays,
+                                         size_t count,
+                                         const char *path,
+                                         struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes a tensor as .npy or .npz or, if it is a mask or a picture of uint8_t or uint16_t with
+ * shape (H, W) or (H, W, C), as .png.
+ */
+graflow_status graflow_tensor_write_file(const struct graflow_tensor *tensor,
+                                         const char *path,
+                                         struct graflow_error *error);
+#endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
@@ -2320,7 +2590,7 @@ struct graflow_pool *graflow_pool_new(size_t workers);
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Frees a pool from `graflow_pool_new`, or does nothing with NULL.
+ * Frees a pool from `graflow_pool_new`. It does nothing with NULL or any other pool.
  */
 void graflow_pool_free(struct graflow_pool *pool);
 #endif
@@ -2358,20 +2628,18 @@ graflow_status graflow_deform_graph_edges(const struct graflow_deform_graph *gra
  * Writes the files of the command `graflow track` into `folder`, or none of them. `tracking` is
  * the unchanged result of `graflow_track` for `pair`.
  */
-graflow_status graflow_tracking_save(const struct graflow_tracking *tracking,
-                                     const struct graflow_frame_pair *pair,
-                                     const char *folder,
-                                     struct graflow_error *error);
+graflow_status graflow_tracking_write_files(const struct graflow_tracking *tracking,
+                                            const struct graflow_frame_pair *pair,
+                                            const char *folder,
+                                            struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Reads one of NeuralTracking's files, such as graph_nodes.bin, into `buffer` and views it there.
- * The file's own size is always enough.
+ * Reads one of NeuralTracking's files, such as graph_nodes.bin, which the name in `path` selects.
  */
-graflow_status graflow_deform_file_read(const char *path,
-                                        void *buffer,
-                                        size_t buffer_bytes,
+graflow_status graflow_deform_read_file(const char *path,
+                                        struct graflow_loaded **loaded,
                                         struct graflow_tensor *tensor,
                                         struct graflow_error *error);
 #endif
@@ -2380,9 +2648,9 @@ graflow_status graflow_deform_file_read(const char *path,
 /**
  * Writes one of NeuralTracking's files, which the name in `path` selects.
  */
-graflow_status graflow_deform_file_save(const struct graflow_tensor *tensor,
-                                        const char *path,
-                                        struct graflow_error *error);
+graflow_status graflow_deform_write_file(const struct graflow_tensor *tensor,
+                                         const char *path,
+                                         struct graflow_error *error);
 #endif
 
 /**
@@ -2519,7 +2787,7 @@ graflow_status graflow_npy_write(const struct graflow_tensor *tensor,
  * Writes flow in one of the `GRAFLOW_FLOW_*` formats: 12 bytes, and 4 for each value.
  */
 graflow_status graflow_flow_write(const struct graflow_image *flow,
-                                  uint32_t format,
+                                  graflow_flow_format format,
                                   const struct graflow_writer *writer,
                                   struct graflow_error *error);
 
@@ -2536,7 +2804,7 @@ graflow_status graflow_frame_write_graph(const uint32_t *edges,
                                          struct graflow_error *error);
 
 /**
- * The memory that loading a frame needs, or SIZE_MAX if that overflows or `options` is NULL.
+ * The memory that loading a frame needs, or SIZE_MAX if that overflows or `options` is not valid.
  */
 size_t graflow_frame_bytes(const struct graflow_frame_options *options);
 
@@ -2553,28 +2821,22 @@ graflow_status graflow_frame_load(const struct graflow_frame_options *options,
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Frees `loaded`, which may be NULL. Do so even if the read failed.
- */
-void graflow_loaded_free(struct graflow_loaded *loaded);
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
  * Reads .oflow, .sflow, .flo, KITTI .png, .pfm, .npy or .npz, by extension, as planar flow.
  */
-graflow_status graflow_flow_open(const char *path,
-                                 struct graflow_loaded **loaded,
-                                 struct graflow_image *flow,
-                                 struct graflow_error *error);
+graflow_status graflow_flow_read_file(const char *path,
+                                      struct graflow_loaded **loaded,
+                                      struct graflow_image *flow,
+                                      struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Writes flow in any format of `graflow_flow_open`. Flow that the format cannot hold is refused.
+ * Writes flow in any format of `graflow_flow_read_file`. Flow that the format cannot hold is
+ * refused.
  */
-graflow_status graflow_flow_save(const struct graflow_image *flow,
-                                 const char *path,
-                                 struct graflow_error *error);
+graflow_status graflow_flow_write_file(const struct graflow_image *flow,
+                                       const char *path,
+                                       struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
@@ -2582,55 +2844,32 @@ graflow_status graflow_flow_save(const struct graflow_image *flow,
  * Reads and validates a frame. The adjacency is a pickle, which is never executed, or a .npy or
  * .npz; the mask is a .png, .npy or .npz. `max_pixels` is ignored.
  */
-graflow_status graflow_frame_open(const struct graflow_frame_options *options,
-                                  const char *flow_path,
-                                  const char *graph_path,
-                                  const char *adjacency_path,
-                                  const char *mask_path,
-                                  struct graflow_loaded **loaded,
-                                  struct graflow_frame *frame,
-                                  struct graflow_error *error);
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Reads a file in one of the `GRAFLOW_READ_*` ways, and says how many arrays it gave.
- */
-graflow_status graflow_arrays_open(const char *path,
-                                   uint32_t how,
-                                   struct graflow_loaded **loaded,
-                                   size_t *count,
-                                   struct graflow_error *error);
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Views one array of `graflow_arrays_open`, aligned for its type. `name` may be NULL.
- */
-graflow_status graflow_arrays_get(const struct graflow_loaded *loaded,
-                                  size_t index,
-                                  const char **name,
-                                  struct graflow_tensor *tensor,
-                                  struct graflow_error *error);
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Writes a tensor as .npy or .npz or, if it is a picture of uint8_t or uint16_t with shape (H, W)
- * or (H, W, C), as .png.
- */
-graflow_status graflow_tensor_save(const struct graflow_tensor *tensor,
-                                   const char *path,
-                                   struct graflow_error *error);
+graflow_status graflow_frame_read_files(const struct graflow_frame_options *options,
+                                        const char *flow_path,
+                                        const char *graph_path,
+                                        const char *adjacency_path,
+                                        const char *mask_path,
+                                        struct graflow_loaded **loaded,
+                                        struct graflow_frame *frame,
+                                        struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Reads a 3x3 or 4x4 camera matrix from a text file.
  */
-graflow_status graflow_intrinsics_open(const char *path,
-                                       struct graflow_intrinsics *intrinsics,
-                                       struct graflow_error *error);
+graflow_status graflow_intrinsics_read_file(const char *path,
+                                            struct graflow_intrinsics *intrinsics,
+                                            struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes a 4x4 camera matrix to a text file.
+ */
+graflow_status graflow_intrinsics_write_file(const struct graflow_intrinsics *intrinsics,
+                                             const char *path,
+                                             struct graflow_error *error);
 #endif
 
 /**
@@ -2641,7 +2880,7 @@ graflow_status graflow_image_view(const void *data,
                                   size_t width,
                                   size_t height,
                                   size_t channels,
-                                  uint32_t layout,
+                                  graflow_layout layout,
                                   struct graflow_image *image,
                                   struct graflow_error *error);
 
@@ -2684,7 +2923,7 @@ graflow_status graflow_flow_to_planar(const struct graflow_image *flow,
  */
 graflow_status graflow_flow_warp(const struct graflow_image *flow,
                                  const struct graflow_image *image,
-                                 uint32_t border,
+                                 graflow_border border,
                                  const struct graflow_pool *pool,
                                  void *out,
                                  size_t count,
@@ -2779,19 +3018,21 @@ graflow_status graflow_frame_read_graph(const struct graflow_frame_options *opti
  * options, `num_adja`, `num_neigb` and `GRAFLOW_FRAME_INT32` count. `memory` has at least
  * `GRAFLOW_ADJACENCY_ROWS_BYTES`.
  */
-graflow_status graflow_adjacency_rows_open(const struct graflow_frame_options *options,
+graflow_status graflow_adjacency_rows_open(void *memory,
+                                           size_t memory_bytes,
+                                           const struct graflow_frame_options *options,
                                            const struct graflow_reader *mask,
                                            const struct graflow_reader *adjacency,
-                                           void *memory,
-                                           size_t memory_bytes,
                                            struct graflow_adjacency_rows **rows,
                                            size_t *width,
                                            size_t *height,
                                            struct graflow_error *error);
 
 /**
- * Reads the next image row into `mask` [width], `anchors` [num_adja][width] and `neighbours`
- * [num_neigb][width]. Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
+ * Reads the next image row into `mask[width]`, `anchors[num_adja][width]` and
+ * `neighbours[num_neigb][width]`.
+ *
+ * Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
  * the outputs are void, and the same row can be tried again.
  */
 graflow_status graflow_adjacency_rows_next(struct graflow_adjacency_rows *rows,
@@ -2815,17 +3056,25 @@ graflow_status graflow_graph_init(void *memory,
                                   struct graflow_error *error);
 
 /**
- * The workspace for the `values` and `constant_bytes` of a `graflow_compile_options`.
+ * Says how much of each capacity is taken.
+ */
+graflow_status graflow_graph_used(const struct graflow_graph *graph,
+                                  struct graflow_graph_capacity *used,
+                                  struct graflow_error *error);
+
+/**
+ * The scratch for the `values` and `constant_bytes` of a `graflow_compile_options`.
  */
 size_t graflow_compile_bytes(size_t values, size_t constant_bytes);
 
 /**
- * Infers the type of each of `count` outputs. A dim that a node makes is numbered after the graph's.
+ * Infers the type of each of `count` outputs. A dim that a node makes is numbered after the
+ * graph's.
  */
 graflow_status graflow_graph_infer(struct graflow_graph *graph,
                                    const struct graflow_compile_options *options,
-                                   void *workspace,
-                                   size_t workspace_bytes,
+                                   void *scratch,
+                                   size_t scratch_bytes,
                                    const struct graflow_port *outputs,
                                    size_t count,
                                    struct graflow_type *types,
@@ -2833,15 +3082,15 @@ graflow_status graflow_graph_infer(struct graflow_graph *graph,
 
 /**
  * Compiles a graph to an image, for `graflow_model_open`, and gives its size. If `image` is too
- * small, the error says how much is needed. The workspace is free again on return.
+ * small, the error says how much is needed. The scratch is free again on return.
  */
 graflow_status graflow_graph_compile(struct graflow_graph *graph,
                                      const struct graflow_compile_options *options,
-                                     void *workspace,
-                                     size_t workspace_bytes,
+                                     void *scratch,
+                                     size_t scratch_bytes,
                                      void *image,
-                                     size_t image_capacity_bytes,
-                                     size_t *image_bytes,
+                                     size_t image_bytes,
+                                     size_t *written,
                                      struct graflow_error *error);
 
 /**
@@ -2919,7 +3168,8 @@ graflow_status graflow_graph_add_input(struct graflow_graph *graph,
                                        struct graflow_error *error);
 
 /**
- * Adds a node that gives a copy of `tensor`. If it is `trainable`, it is a weight and has a gradient.
+ * Adds a node that gives a copy of `tensor`. If it is `trainable`, it is a weight and has a
+ * gradient.
  */
 graflow_status graflow_graph_add_constant(struct graflow_graph *graph,
                                           const char *name,
@@ -3146,9 +3396,9 @@ graflow_status graflow_graph_schedule(struct graflow_graph *graph,
 /**
  * Checks and borrows the first six arrays of `columns`. `memory` has GRAFLOW_HETERO_BYTES bytes.
  */
-graflow_status graflow_hetero_init(const struct graflow_hetero_columns *columns,
-                                   void *memory,
+graflow_status graflow_hetero_init(void *memory,
                                    size_t memory_bytes,
+                                   const struct graflow_hetero_columns *columns,
                                    struct graflow_hetero **result,
                                    struct graflow_error *error);
 
@@ -3185,14 +3435,22 @@ graflow_status graflow_hetero_carry(struct graflow_hetero *graph,
                                     struct graflow_error *error);
 
 /**
- * The name of a node type or, if `of_edges`, of a relation: UTF-8 with no zero byte at its end.
+ * The name of a node type or, if `of_edges`, of a relation.
  */
 graflow_status graflow_hetero_name(const struct graflow_hetero *graph,
                                    bool of_edges,
                                    size_t index,
-                                   const char **name,
-                                   size_t *name_bytes,
+                                   struct graflow_name *name,
                                    struct graflow_error *error);
+
+/**
+ * Finds the node type or, if `of_edges`, the one relation with this name.
+ */
+graflow_status graflow_hetero_find_name(const struct graflow_hetero *graph,
+                                        bool of_edges,
+                                        const char *name,
+                                        size_t *index,
+                                        struct graflow_error *error);
 
 /**
  * Feature `index` of all that a graph has, those of its nodes first. Past the last one the status
@@ -3361,7 +3619,7 @@ graflow_status graflow_dgl_matrix(const void *file,
                                   size_t file_bytes,
                                   size_t graph,
                                   size_t relation,
-                                  uint32_t format,
+                                  graflow_dgl_format format,
                                   struct graflow_tensor *arrays,
                                   struct graflow_error *error);
 
@@ -3394,7 +3652,7 @@ graflow_status graflow_dgl_write(const struct graflow_hetero *const *graphs,
                                  size_t count,
                                  const struct graflow_hetero_feature *labels,
                                  size_t label_count,
-                                 uint32_t formats,
+                                 graflow_dgl_format formats,
                                  void *memory,
                                  size_t memory_bytes,
                                  size_t *written,
@@ -3413,30 +3671,54 @@ graflow_status graflow_dgl_write_stream(const struct graflow_hetero *graph,
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Reads graph `index` of a DGL file, or an edge list as .npz, .csv or .tsv, and builds both its
- * indices. Release it with graflow_hetero_free.
+ * indices. Free it with `graflow_hetero_free`.
  */
-graflow_status graflow_hetero_read(const char *path,
-                                   size_t index,
-                                   struct graflow_hetero **result,
-                                   struct graflow_error *error);
+graflow_status graflow_hetero_read_file(const char *path,
+                                        size_t index,
+                                        struct graflow_hetero **graph,
+                                        struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Releases a graph from graflow_hetero_read. It does nothing to NULL or to any other graph.
+ * Frees a graph from `graflow_hetero_read_file`. It does nothing with NULL or any other graph.
  */
 void graflow_hetero_free(struct graflow_hetero *graph);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Writes a graph as .bin, .dgl, .hgs, .npz, .csv or .tsv, by the extension of `path`. If that would
- * lose names, features or nodes, it says what and writes nothing, unless `lossy`.
+ * Writes a graph as .bin, .dgl, .hgs, .npz, .csv or .tsv, by the extension of `path`. If that
+ * would lose names, features or nodes, it says what and writes nothing, unless `lossy`.
  */
-graflow_status graflow_hetero_write(const struct graflow_hetero *graph,
-                                    const char *path,
-                                    bool lossy,
-                                    struct graflow_error *error);
+graflow_status graflow_hetero_write_file(const struct graflow_hetero *graph,
+                                         const char *path,
+                                         bool lossy,
+                                         struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Draws a graph as Graphviz DOT. With `metagraph`, or past 2,000 nodes and edges in all, it shows
+ * only the types and relations.
+ */
+graflow_status graflow_hetero_draw(const struct graflow_hetero *graph,
+                                   const char *path,
+                                   bool metagraph,
+                                   struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Copies those of the model inputs `names` that the graph can give, such as "edge_index" or a
+ * feature, for `graflow_arrays_get`, and says how many that is. docs/hetero.md lists the names.
+ */
+graflow_status graflow_hetero_model_inputs(const struct graflow_hetero *graph,
+                                           const char *const *names,
+                                           size_t name_count,
+                                           struct graflow_loaded **loaded,
+                                           size_t *count,
+                                           struct graflow_error *error);
 #endif
 
 /**
@@ -3451,7 +3733,7 @@ size_t graflow_hetero_read_out_bytes(size_t rows);
  */
 graflow_status graflow_hetero_aggregate(const struct graflow_hetero *graph,
                                         size_t relation,
-                                        uint32_t reduce,
+                                        graflow_reduction reduce,
                                         const float *x,
                                         size_t width,
                                         const float *weights,
@@ -3461,8 +3743,8 @@ graflow_status graflow_hetero_aggregate(const struct graflow_hetero *graph,
                                         struct graflow_error *error);
 
 /**
- * Normalises `scores`, `heads` for each edge, over the in-edges of each destination. Needs the index
- * of in-edges.
+ * Normalises `scores`, `heads` for each edge, over the in-edges of each destination. Needs the
+ * index of in-edges.
  */
 graflow_status graflow_hetero_edge_softmax(const struct graflow_hetero *graph,
                                            size_t relation,
@@ -3476,7 +3758,7 @@ graflow_status graflow_hetero_edge_softmax(const struct graflow_hetero *graph,
  */
 graflow_status graflow_hetero_read_out(const uint32_t *starts,
                                        size_t graphs,
-                                       uint32_t reduce,
+                                       graflow_reduction reduce,
                                        const float *x,
                                        size_t width,
                                        const struct graflow_pool *pool,
@@ -3500,7 +3782,7 @@ size_t graflow_hetero_is_multigraph_bytes(size_t nodes);
  * borrows. With no memory, the error says how much is needed.
  */
 graflow_status graflow_hetero_build_index(struct graflow_hetero *graph,
-                                          uint32_t direction,
+                                          graflow_direction direction,
                                           void *memory,
                                           size_t memory_bytes,
                                           struct graflow_error *error);
@@ -3510,7 +3792,7 @@ graflow_status graflow_hetero_build_index(struct graflow_hetero *graph,
  */
 graflow_status graflow_hetero_view_index(const struct graflow_hetero *graph,
                                          size_t relation,
-                                         uint32_t direction,
+                                         graflow_direction direction,
                                          struct graflow_hetero_adjacency *adjacency,
                                          struct graflow_error *error);
 
@@ -3525,11 +3807,12 @@ graflow_status graflow_hetero_has_nodes(const struct graflow_hetero *graph,
                                         struct graflow_error *error);
 
 /**
- * Writes the in-degrees of all `count` destinations of a relation, or the out-degrees of its sources.
+ * Writes the in-degrees of all `count` destinations of a relation, or the out-degrees of its
+ * sources.
  */
 graflow_status graflow_hetero_degrees(const struct graflow_hetero *graph,
                                       size_t relation,
-                                      uint32_t direction,
+                                      graflow_direction direction,
                                       uint32_t *degrees,
                                       size_t count,
                                       struct graflow_error *error);
@@ -3550,7 +3833,7 @@ graflow_status graflow_hetero_find_edges(const struct graflow_hetero *graph,
  */
 graflow_status graflow_hetero_edges_of(const struct graflow_hetero *graph,
                                        size_t relation,
-                                       uint32_t direction,
+                                       graflow_direction direction,
                                        const uint32_t *nodes,
                                        size_t node_count,
                                        struct graflow_hetero_edge *edges,
@@ -3594,22 +3877,42 @@ graflow_status graflow_operator_define(void *memory,
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Reads an image, or compiles any other model file with these capacities. A description may name
- * the caller's own `operators`. Free the result with `graflow_model_free`.
+ * the caller's own `operators`. Free the result with `graflow_model_free`. For the other options
+ * of `graflow compile`, use a `graflow_source`.
  */
-graflow_status graflow_model_load(const char *path,
-                                  const struct graflow_dim_capacity *capacities,
-                                  size_t capacity_count,
-                                  const struct graflow_operator *const *operators,
-                                  size_t operator_count,
-                                  struct graflow_model **model,
-                                  struct graflow_error *error);
+graflow_status graflow_model_read_file(const char *path,
+                                       const struct graflow_dim_capacity *capacities,
+                                       size_t capacity_count,
+                                       const struct graflow_operator *const *operators,
+                                       size_t operator_count,
+                                       struct graflow_model **model,
+                                       struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Frees a model from `graflow_model_load`, after the last use of its sessions. NULL is ignored.
+ * Frees a model from `graflow_model_read_file` or `graflow_source_compile`, after the last use of
+ * its sessions. It does nothing with NULL or any other model.
  */
 void graflow_model_free(struct graflow_model *model);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Writes a model's image as .gfm, or as the .h of `graflow compile --header`.
+ */
+graflow_status graflow_model_write_file(const struct graflow_model *model,
+                                        const char *path,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Draws a model's steps as Graphviz DOT.
+ */
+graflow_status graflow_model_draw(const struct graflow_model *model,
+                                  const char *path,
+                                  struct graflow_error *error);
 #endif
 
 /**
@@ -3623,7 +3926,7 @@ graflow_status graflow_model_open(void *memory,
                                   struct graflow_error *error);
 
 /**
- * The exact size of the arena for `workers` workers, or 0 if `model` is NULL.
+ * The exact size of the arena for `workers` workers, or SIZE_MAX if `model` is not valid.
  */
 size_t graflow_model_arena_bytes(const struct graflow_model *model, size_t workers);
 
@@ -3695,8 +3998,8 @@ graflow_status graflow_infer_int(struct graflow_infer *node, size_t index, int32
 const struct graflow_kernel *const *graflow_builtin_kernels(size_t *count);
 
 /**
- * Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states
- * their first values. `kernels` holds at least the model's; of two with one name the first is used.
+ * Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states their
+ * first values. `kernels` holds at least the model's; of two with one name the first is used.
  */
 graflow_status graflow_session_start(void *memory,
                                      size_t memory_bytes,
@@ -3763,6 +4066,110 @@ graflow_status graflow_session_dim(const struct graflow_session *session,
                                    size_t *peak,
                                    struct graflow_error *error);
 
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Reads a description or an ONNX model. Any `weight_paths` take the place of the file that a
+ * description names, and an array in a later one overrides.
+ */
+graflow_status graflow_source_read_file(const char *path,
+                                        const char *const *weight_paths,
+                                        size_t weight_path_count,
+                                        struct graflow_source **source,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Parses the `text` of a description, and copies its `weights`. It reads no file.
+ */
+graflow_status graflow_source_from_description(const char *text,
+                                               const struct graflow_array *weights,
+                                               size_t weight_count,
+                                               struct graflow_source **source,
+                                               struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Parses a copy of the bytes of an ONNX file. It reads no file, so it refuses external data.
+ */
+graflow_status graflow_source_from_onnx(const void *file,
+                                        size_t file_bytes,
+                                        struct graflow_source **source,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Frees `source`, which may be NULL. Models that were compiled from it stay valid.
+ */
+void graflow_source_free(struct graflow_source *source);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Lets nodes name the caller's own `operators`, which win over built-in ones.
+ */
+graflow_status graflow_source_set_operators(struct graflow_source *source,
+                                            const struct graflow_operator *const *operators,
+                                            size_t operator_count,
+                                            struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Sets the capacity of a dim of the inputs, or lowers that of one that a node makes.
+ */
+graflow_status graflow_source_set_capacity(struct graflow_source *source,
+                                           const char *dim,
+                                           size_t length,
+                                           struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Gives a dim of an ONNX model's inputs one length for every frame.
+ */
+graflow_status graflow_source_fix(struct graflow_source *source,
+                                  const char *dim,
+                                  size_t length,
+                                  struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Makes an input of an ONNX model a constant, a copy of `tensor`. The model loses that input.
+ */
+graflow_status graflow_source_bind(struct graflow_source *source,
+                                   const char *input,
+                                   const struct graflow_tensor *tensor,
+                                   struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Runs `frames` sample frames, and gives each dim that has no capacity from
+ * `graflow_source_set_capacity` its greatest length in any of them, plus `headroom` percent.
+ * `inputs` has `input_count` arrays for each frame, under the names of the model's inputs.
+ */
+graflow_status graflow_source_calibrate(struct graflow_source *source,
+                                        const struct graflow_array *inputs,
+                                        size_t input_count,
+                                        size_t frames,
+                                        size_t headroom,
+                                        const struct graflow_pool *pool,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Compiles a model. Free it with `graflow_model_free`.
+ */
+graflow_status graflow_source_compile(const struct graflow_source *source,
+                                      struct graflow_model **model,
+                                      struct graflow_error *error);
+#endif
+
 /**
  * An input at its length in this frame. One that the caller of the run owns is as aligned as the
  * caller made it.
@@ -3802,23 +4209,16 @@ graflow_status graflow_step_float(struct graflow_step *step, size_t index, float
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Reads a .bin, .ply or .npy cloud. `points` views it as (N, columns) floats, or doubles if the
- * file has those, until it is freed.
+ * file has those.
  *
  * `columns` is the number of floats in a point of a .bin file, or 0 to tell KITTI's 4 from
  * nuScenes' 5 by the file itself.
  */
-graflow_status graflow_cloud_open(const char *path,
-                                  size_t columns,
-                                  struct graflow_cloud **cloud,
-                                  struct graflow_tensor *points,
-                                  struct graflow_error *error);
-#endif
-
-#if !defined(GRAFLOW_BARE_METAL)
-/**
- * Frees `cloud`, which may be NULL.
- */
-void graflow_cloud_free(struct graflow_cloud *cloud);
+graflow_status graflow_cloud_read_file(const char *path,
+                                       size_t columns,
+                                       struct graflow_loaded **loaded,
+                                       struct graflow_tensor *points,
+                                       struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
@@ -3826,8 +4226,17 @@ void graflow_cloud_free(struct graflow_cloud *cloud);
  * Writes (N, columns) points as .bin, .ply or .npy. Unless `results` is NULL, the file is a PLY of
  * their positions, coloured by the label or the value in each one's row of `results`.
  */
-graflow_status graflow_cloud_save(const struct graflow_tensor *points,
-                                  const struct graflow_tensor *results,
+graflow_status graflow_cloud_write_file(const struct graflow_tensor *points,
+                                        const struct graflow_tensor *results,
+                                        const char *path,
+                                        struct graflow_error *error);
+#endif
+
+#if !defined(GRAFLOW_BARE_METAL)
+/**
+ * Draws (N, columns) points as a PNG, seen down the z axis and coloured by height.
+ */
+graflow_status graflow_cloud_draw(const struct graflow_tensor *points,
                                   const char *path,
                                   struct graflow_error *error);
 #endif
@@ -3878,20 +4287,20 @@ graflow_status graflow_sparse_convolve(const struct graflow_sparse_pairs *pairs,
 size_t graflow_sparse_pool_bytes(size_t out_rows, size_t count);
 
 /**
- * Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`, by a
- * code from GRAFLOW_SPARSE_SUM on. Without `sources` the rows of `x` go in turn.
+ * Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`.
+ * With NULL for `sources` the rows of `x` go in turn. The maximum of no rows is -FLT_MAX.
  *
  * A kernel map's inputs and outputs give pooling. As the targets, an inverse map merges
  * duplicates, and the result of `graflow_sparse_batch_rows` pools whole batches.
  */
-graflow_status graflow_sparse_pool(uint32_t how,
-                                   const struct graflow_pool *pool,
-                                   const float *x,
+graflow_status graflow_sparse_pool(const float *x,
                                    size_t x_rows,
                                    size_t channels,
                                    const uint32_t *sources,
                                    const uint32_t *targets,
                                    size_t count,
+                                   graflow_reduction reduce,
+                                   const struct graflow_pool *pool,
                                    void *scratch,
                                    size_t scratch_bytes,
                                    float *out,
@@ -3911,14 +4320,14 @@ graflow_status graflow_sparse_take(const float *x,
                                    struct graflow_error *error);
 
 /**
- * Combines row i of `x` into row `rows[i]` of `out`, by a code from GRAFLOW_SPARSE_ADD on. For
- * arithmetic on a union, start from zeros and pass each part's share of its inverse map.
+ * Combines row i of `x` into row `rows[i]` of `out`. For arithmetic on a union, start from
+ * zeros and pass each part's share of its inverse map.
  */
-graflow_status graflow_sparse_combine(uint32_t how,
-                                      const float *x,
+graflow_status graflow_sparse_combine(const float *x,
                                       size_t x_rows,
                                       size_t channels,
                                       const uint32_t *rows,
+                                      graflow_combination how,
                                       float *out,
                                       size_t out_rows,
                                       struct graflow_error *error);
@@ -3974,7 +4383,8 @@ graflow_status graflow_sparse_manager_clear(struct graflow_sparse_manager *manag
                                             struct graflow_error *error);
 
 /**
- * The key of the `index`-th map made. Past the last, the error's `available` is the number of maps.
+ * The key of the `index`-th map made. Past the last, the error's `available` is the number of
+ * maps.
  */
 graflow_status graflow_sparse_manager_key(const struct graflow_sparse_manager *manager,
                                           size_t index,
@@ -4058,6 +4468,51 @@ graflow_status graflow_sparse_manager_connect(struct graflow_sparse_manager *man
                                               struct graflow_error *error);
 
 /**
+ * The memory for the result of `graflow_spconv_connect`.
+ */
+size_t graflow_spconv_connect_bytes(struct graflow_spconv_layer layer,
+                                    struct graflow_spconv_capacity capacity);
+
+/**
+ * The scratch that `graflow_spconv_connect` needs.
+ */
+size_t graflow_spconv_connect_scratch_bytes(struct graflow_spconv_layer layer,
+                                            struct graflow_spconv_capacity capacity);
+
+/**
+ * Finds the output voxels and the kernel map of a layer, for `graflow_sparse_convolve` or
+ * `graflow_sparse_pool`. Both point into `memory`, or for a submanifold layer `output` is `input`.
+ *
+ * Offsets run with the last axis varying fastest, as in spconv's weights. A weight of spconv 2 is
+ * (outputs, offsets, inputs), so move its first axis last; but one of size 1 and stride 1 stays.
+ */
+graflow_status graflow_spconv_connect(const struct graflow_spconv_layer *layer,
+                                      const struct graflow_spconv_voxels *input,
+                                      struct graflow_spconv_capacity capacity,
+                                      void *memory,
+                                      size_t memory_bytes,
+                                      void *scratch,
+                                      size_t scratch_bytes,
+                                      struct graflow_spconv_voxels *output,
+                                      struct graflow_sparse_pairs *pairs,
+                                      struct graflow_error *error);
+
+/**
+ * The memory that `graflow_sparse_transpose` needs, its result included.
+ */
+size_t graflow_sparse_transpose_bytes(size_t offsets, size_t pairs, size_t input_rows);
+
+/**
+ * Swaps the two sides of a kernel map, keeping each pair's offset. `transposed` points into
+ * `memory`.
+ */
+graflow_status graflow_sparse_transpose(const struct graflow_sparse_pairs *pairs,
+                                        void *memory,
+                                        size_t memory_bytes,
+                                        struct graflow_sparse_pairs *transposed,
+                                        struct graflow_error *error);
+
+/**
  * The scratch that `graflow_sparse_voxelize` needs for `points` points, however far they spread.
  */
 size_t graflow_sparse_voxelize_bytes(size_t points);
@@ -4084,16 +4539,16 @@ graflow_status graflow_sparse_voxelize(const struct graflow_sparse_grid *grid,
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Reads an image, a text tree, or Paddle's or XDL's .pb. Release it with graflow_tree_free.
+ * Reads an image, a text tree, or Paddle's or XDL's .pb. Free it with graflow_tree_free.
  */
-graflow_status graflow_tree_read(const char *path,
-                                 struct graflow_tree **tree,
-                                 struct graflow_error *error);
+graflow_status graflow_tree_read_file(const char *path,
+                                      struct graflow_tree **tree,
+                                      struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
 /**
- * Releases a tree from graflow_tree_read. It does nothing to NULL or to any other tree.
+ * Frees a tree from graflow_tree_read_file. It does nothing with NULL or any other tree.
  */
 void graflow_tree_free(struct graflow_tree *tree);
 #endif
@@ -4103,10 +4558,10 @@ void graflow_tree_free(struct graflow_tree *tree);
  * Writes a tree as .gft, .txt, .pb or .h, by the extension of `path`. If that would lose data
  * whose GRAFLOW_TREE_DISCARD_* bit is not in `discard`, it says what and writes nothing.
  */
-graflow_status graflow_tree_write(const struct graflow_tree *tree,
-                                  const char *path,
-                                  uint32_t discard,
-                                  struct graflow_error *error);
+graflow_status graflow_tree_write_file(const struct graflow_tree *tree,
+                                       const char *path,
+                                       graflow_tree_discard discard,
+                                       struct graflow_error *error);
 #endif
 
 #if !defined(GRAFLOW_BARE_METAL)
@@ -4131,32 +4586,25 @@ graflow_status graflow_tree_open(void *memory,
                                  struct graflow_error *error);
 
 /**
- * The memory that graflow_tree_from_parents needs.
+ * The memory that graflow_tree_from_rows needs for these rows, whatever tree they form.
  */
-size_t graflow_tree_from_parents_bytes(size_t nodes, size_t width);
+size_t graflow_tree_from_rows_bytes(const struct graflow_tree_rows *rows);
 
 /**
- * The scratch that graflow_tree_from_parents needs.
+ * The scratch that graflow_tree_from_rows needs for `count` rows.
  */
-size_t graflow_tree_from_parents_scratch_bytes(size_t nodes);
+size_t graflow_tree_from_rows_scratch_bytes(size_t count);
 
 /**
- * Makes a tree of any shape from `nodes` rows in any order.
- *
- * Each row has an id, the row of its parent or GRAFLOW_TREE_NONE, and `width` floats, which may be
- * 0. The tree copies them and borrows only `memory`.
+ * Makes a tree of any shape. It copies the rows and borrows only `memory`.
  */
-graflow_status graflow_tree_from_parents(void *memory,
-                                         size_t memory_bytes,
-                                         const uint64_t *ids,
-                                         const uint32_t *parents,
-                                         size_t nodes,
-                                         const float *embeddings,
-                                         size_t width,
-                                         void *scratch,
-                                         size_t scratch_bytes,
-                                         struct graflow_tree **tree,
-                                         struct graflow_error *error);
+graflow_status graflow_tree_from_rows(void *memory,
+                                      size_t memory_bytes,
+                                      const struct graflow_tree_rows *rows,
+                                      void *scratch,
+                                      size_t scratch_bytes,
+                                      struct graflow_tree **tree,
+                                      struct graflow_error *error);
 
 /**
  * The memory that graflow_tree_build needs.
@@ -4211,13 +4659,14 @@ graflow_status graflow_tree_replace_embeddings(struct graflow_tree *tree,
                                                struct graflow_error *error);
 
 /**
- * Writes the tree's image at the front of `image`, which needs the `image_bytes` that
- * graflow_tree_describe gives.
+ * Writes the tree's image at the front of `memory`, and gives its size: the `image_bytes` of
+ * graflow_tree_describe.
  */
-graflow_status graflow_tree_save(const struct graflow_tree *tree,
-                                 void *image,
-                                 size_t image_bytes,
-                                 struct graflow_error *error);
+graflow_status graflow_tree_write_image(const struct graflow_tree *tree,
+                                        void *memory,
+                                        size_t memory_bytes,
+                                        size_t *written,
+                                        struct graflow_error *error);
 
 /**
  * Gives a tree's sizes and columns.
@@ -4260,14 +4709,14 @@ graflow_status graflow_tree_descendants(const struct graflow_tree *tree,
                                         struct graflow_error *error);
 
 /**
- * Writes the path from the leaf `id` up to the root, and its `length`. A `capacity` of the tree's
+ * Writes the path from the leaf `id` up to the root. A `capacity` of the tree's
  * `layers` is always enough. An id that is no leaf's fails with GRAFLOW_ERROR_NOT_FOUND.
  */
 graflow_status graflow_tree_trace_back(const struct graflow_tree *tree,
                                        uint64_t id,
                                        struct graflow_tree_step *path,
                                        size_t capacity,
-                                       size_t *length,
+                                       size_t *count,
                                        struct graflow_error *error);
 
 /**
@@ -4332,8 +4781,8 @@ graflow_status graflow_tree_search_model_bytes(const struct graflow_tree *tree,
  * As graflow_tree_search, with the model that `session` runs as the scorer.
  *
  * The model gets the nodes in any of the inputs "embeddings" (float, n by width), "ids" (uint64_t)
- * and "nodes" (uint32_t), where n is a dim. `query` holds its other inputs, in its order. Its first
- * output has one float for each node.
+ * and "nodes" (uint32_t), where n is a dim. `query` holds its other inputs, in its order. Its
+ * first output has one float for each node.
  */
 graflow_status graflow_tree_search_model(const struct graflow_tree *tree,
                                          const struct graflow_tree_beam *beam,
@@ -4348,11 +4797,11 @@ graflow_status graflow_tree_search_model(const struct graflow_tree *tree,
                                          struct graflow_error *error);
 
 /**
- * The scratch for a search that returns `top` hits, for each worker. `batch` is the most nodes that
- * are scored at once: the greatest width times the tree's `fanout`, or its `leaves` if that is less.
+ * The scratch for a search that returns `top` hits, for each worker. `batch` is the most nodes
+ * that are scored at once: the greatest width times the tree's `fanout`, or its `leaves` if that
+ * is less.
  */
-size_t graflow_tree_search_bytes(size_t batch,
-                                 size_t top);
+size_t graflow_tree_search_bytes(size_t batch, size_t top);
 
 /**
  * Searches with the caller's scorer, which is called at most once for each layer.
@@ -4372,8 +4821,8 @@ graflow_status graflow_tree_search(const struct graflow_tree *tree,
 /**
  * Searches by dot product for each of `count` queries of `width` floats.
  *
- * `hits` gets `beam->top` for each query, best first. Where there are fewer, the rest have the node
- * GRAFLOW_TREE_NONE. Only as many workers run as `scratch` has room for.
+ * `hits` gets `beam->top` for each query, best first. Where there are fewer, the rest have the
+ * node GRAFLOW_TREE_NONE. Only as many workers run as `scratch` has room for.
  */
 graflow_status graflow_tree_search_dot(const struct graflow_tree *tree,
                                        const struct graflow_tree_beam *beam,
@@ -4396,3 +4845,10 @@ uint32_t graflow_version(void);
 #endif  // __cplusplus
 
 #endif  /* GRAFLOW_H */
+
+/* Earlier names. */
+#define graflow_cloud graflow_loaded
+#define graflow_cloud_free graflow_loaded_free
+#define graflow_cloud_open graflow_cloud_read_file
+#define graflow_frame_open graflow_frame_read_files
+#define graflow_model_load graflow_model_read_file

@@ -8,6 +8,7 @@
 
 #include "graflow/base.hpp"
 #include "graflow/flow.hpp"
+#include "graflow/graph.hpp"
 #include "graflow/hetero.hpp"
 #include "graflow/model.hpp"
 #include "graflow/sparse.hpp"

@@ -59,7 +59,9 @@ impl crate::args::Args {
         if pool.is_null() {
             return Ok(Cpu::detect());
         }
-        Ok(Cpu::detect().with_pool(unsafe { self.get("pool", pool) }?))
+        let pool = unsafe { self.get("pool", pool) }?;
+        pool.run.ok_or(graflow_core::Error::null("run of the pool"))?;
+        Ok(Cpu::detect().with_pool(pool))
     }
 }
 
@@ -72,6 +74,10 @@ pub mod hosted {
     use graflow::Threads;
     use graflow_core::cpu::{MAX_WORKERS, Pool, Task};
 
+    /// cbindgen:ignore
+    type Run = unsafe extern "C" fn(*mut c_void, graflow_task, *mut c_void, usize);
+
+    #[inline(never)]
     unsafe extern "C" fn run(
         context: *mut c_void,
         task: graflow_task,
@@ -97,10 +103,11 @@ pub mod hosted {
         Box::into_raw(Box::new(graflow_pool { workers, run: Some(run), context }))
     }
 
-    /// Frees a pool from `graflow_pool_new`, or does nothing with NULL.
+    /// Frees a pool from `graflow_pool_new`. It does nothing with NULL or any other pool.
     #[unsafe(no_mangle)]
     pub unsafe extern "C" fn graflow_pool_free(pool: *mut graflow_pool) {
-        if !pool.is_null() {
+        let ours = |run: Run| core::ptr::fn_addr_eq(run, self::run as Run);
+        if unsafe { pool.as_ref() }.is_some_and(|pool| pool.run.is_some_and(ours)) {
             unsafe { drop(Box::from_raw(Box::from_raw(pool).context.cast::<Threads>())) }
         }
     }

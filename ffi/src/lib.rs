@@ -11,16 +11,20 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 pub mod args;
+#[cfg(not(target_os = "none"))]
+pub mod arrays;
 pub mod cpu;
 pub mod deform;
 pub mod flow;
 pub mod graph;
+mod handle;
 pub mod hetero;
 pub mod model;
 pub mod sparse;
 pub mod status;
 pub mod tensor;
 pub mod tree;
+pub mod values;
 pub mod version;
 
 /// cbindgen:ignore

@@ -37,6 +37,11 @@ pub const GRAFLOW_DTYPE_F64: graflow_dtype = 12;
 /// Two floats.
 pub const GRAFLOW_DTYPE_COMPLEX64: graflow_dtype = 13;
 
+pub(crate) fn dtype(code: graflow_dtype) -> Result<DType> {
+    DType::from_code(code)
+        .map_err(|_| Error::out_of_range("dtype", code, GRAFLOW_DTYPE_COMPLEX64 + 1))
+}
+
 /// The most axes that a tensor has.
 pub const GRAFLOW_MAX_RANK: usize = 6;
 const _: () = assert!(GRAFLOW_MAX_RANK == MAX_RANK);
@@ -67,6 +72,15 @@ impl From<Tensor<'_>> for graflow_tensor {
 }
 
 impl Args {
+    /// The tensor that the parameter `at` describes.
+    pub(crate) unsafe fn tensor_at<'a>(
+        &mut self,
+        what: &'static str,
+        at: *const graflow_tensor,
+    ) -> Result<Tensor<'a>> {
+        unsafe { self.get(what, at).and_then(|tensor| self.tensor(what, tensor)) }
+    }
+
     /// The tensor that `tensor` describes.
     pub(crate) unsafe fn tensor<'a>(
         &mut self,
@@ -76,7 +90,7 @@ impl Args {
         let axes = tensor.shape.get(..tensor.rank as usize);
         let shape =
             Shape::new(axes.ok_or(Error::out_of_range("rank", tensor.rank, MAX_RANK + 1))?)?;
-        let dtype = DType::from_code(tensor.dtype)?;
+        let dtype = dtype(tensor.dtype)?;
         let bytes = shape.elements()?.saturating_mul(dtype.size());
         Tensor::new(dtype, shape, unsafe { self.bytes(what, tensor.data, bytes) }?)
     }

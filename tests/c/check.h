@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "graflow.h"
 
@@ -20,6 +21,13 @@ static graflow_error error;
     } while (0)
 
 #define OK(call) CHECK((call) == GRAFLOW_OK)
+
+/* Compares an array with the values listed after their type. */
+#define SAME(found, type, ...)                                \
+    do {                                                      \
+        const type expected[] = {__VA_ARGS__};                \
+        CHECK(memcmp(found, expected, sizeof expected) == 0); \
+    } while (0)
 
 /* Reads a whole file. The caller frees it. */
 static inline unsigned char *read_file(const char *path, size_t *bytes) {

@@ -12,13 +12,13 @@
 
 // The exporter saves its arrays in the order and the dtypes of the model's ports.
 struct Arrays {
-    graflow_loaded *file = nullptr;
+    graflow_loaded *file;
     std::vector<graflow_tensor> tensors;
 
     explicit Arrays(const std::string &name) {
         size_t count;
         const std::string path = "tests/data/exported/" + name;
-        OK(graflow_arrays_open(path.c_str(), GRAFLOW_READ_ARRAYS, &file, &count, &error));
+        OK(graflow_arrays_read_file(path.c_str(), GRAFLOW_READ_ARRAYS, &file, &count, &error));
         tensors.resize(count);
         for (size_t at = 0; at < count; at++) {
             OK(graflow_arrays_get(file, at, nullptr, &tensors[at], &error));

@@ -33,9 +33,9 @@ static graflow_reader reader(const void *data, size_t bytes) {
 static void check_frame(const graflow_frame *frame) {
     const void *found[] = {frame->flow.data,  frame->edges,       frame->edges_mask, frame->nodes,
                            frame->nodes_mask, &frame->intrinsics, frame->anchors,    frame->neighbours};
-    graflow_loaded *expected = NULL;
+    graflow_loaded *expected;
     size_t count, i, axis;
-    OK(graflow_arrays_open(FRAME "expected.npz", GRAFLOW_READ_ARRAYS, &expected, &count, &error));
+    OK(graflow_arrays_read_file(FRAME "expected.npz", GRAFLOW_READ_ARRAYS, &expected, &count, &error));
     CHECK(count == 8);
     for (i = 0; i < count; i++) {
         graflow_tensor array;
@@ -66,14 +66,14 @@ static void check_streams(const graflow_frame_options *options, const graflow_fr
 
     OK(graflow_frame_read_graph(options, &graph, memory, sizeof memory, &alone, &error));
     CHECK(memcmp(alone.edges, frame->edges, 4 * options->max_edges) == 0);
-    OK(graflow_adjacency_rows_open(options, &mask, &adjacency, memory, GRAFLOW_ADJACENCY_ROWS_BYTES,
+    OK(graflow_adjacency_rows_open(memory, GRAFLOW_ADJACENCY_ROWS_BYTES, options, &mask, &adjacency,
                                    &rows, &width, &height, &error));
     CHECK(width == 22 && height == 16);
     for (y = 0; y < height; y++) {
         OK(graflow_adjacency_rows_next(rows, flags, anchors, neighbours[0], &error));
         CHECK(memcmp(anchors[1], frame->anchors + PIXELS + 22 * y, sizeof anchors[1]) == 0);
         CHECK(memcmp(neighbours[0], frame->neighbours + 22 * y, sizeof neighbours[0]) == 0);
-        OK(graflow_flow_read_rows(&flow, y, 1, values, 2 * 22, &band, NULL, &error));
+        OK(graflow_flow_read_rows(&flow, y, 1, values, 2 * 22, &band, y ? NULL : &height, &error));
         CHECK(memcmp(values + 22, (const float *)frame->flow.data + PIXELS + 22 * y, 4 * 22) == 0);
     }
 }
@@ -107,39 +107,83 @@ static void check_operations(void) {
     OK(graflow_flow_view(file.data, file.bytes, &copy, &error));
     OK(graflow_flow_compare(&copy, &flow, 3, &score, &error));
     CHECK(score.pixels == 3 && score.sum == 0);
+    OK(graflow_flow_to_planar(&flow, out, 6, &error));
+    SAME(out, float, 1, 1, 1, 0, 0, 0);
     OK(graflow_image_crop(&copy, 2, 0, 1, 1, &error));
     OK(graflow_flow_pixel(&copy, 0, 0, out, &valid, &error));
     CHECK(valid && out[0] == 1 && out[1] == 0);
     CHECK(graflow_flow_pixel(&copy, 1, 0, out, &valid, &error) == GRAFLOW_ERROR_INVALID);
 }
 
+/* What is written reads back the same. */
+static void check_files(const graflow_frame *frame) {
+    const uint32_t edges[] = {0, 1}, nodes[] = {3, 7};
+    const graflow_frame_options options = {0, 1, 2, 0, 0, 0};
+    const graflow_array arrays[] = {{"mask", {frame->mask, GRAFLOW_DTYPE_BOOL, 2, {16, 22}}},
+                                    {"nodes", {nodes, GRAFLOW_DTYPE_U32, 1, {2}}}};
+    static unsigned char memory[1024];
+    static memory_file file;
+    graflow_writer writer = {append, &file};
+    graflow_reader graph;
+    graflow_intrinsics camera;
+    graflow_loaded *loaded;
+    graflow_tensor tensor;
+    graflow_frame copy;
+    size_t count;
+
+    OK(graflow_frame_write_graph(edges, 1, nodes, 2, &frame->intrinsics, &writer, &error));
+    graph = reader(file.data, file.bytes);
+    OK(graflow_frame_read_graph(&options, &graph, memory, sizeof memory, &copy, &error));
+    SAME(copy.nodes, int32_t, 3, 7);
+    OK(graflow_intrinsics_write_file(&frame->intrinsics, "target/c/camera.txt", &error));
+    OK(graflow_intrinsics_read_file("target/c/camera.txt", &camera, &error));
+    CHECK(!memcmp(&camera, &frame->intrinsics, sizeof camera));
+    OK(graflow_flow_write_file(&frame->flow, "target/c/flow.oflow", &error));
+    OK(graflow_flow_read_file("target/c/flow.oflow", &loaded, &copy.flow, &error));
+    CHECK(!memcmp(copy.flow.data, frame->flow.data, 8 * PIXELS));
+    graflow_loaded_free(loaded);
+
+    OK(graflow_tensor_write_file(&arrays[0].tensor, "target/c/mask.png", &error));
+    OK(graflow_arrays_read_file("target/c/mask.png", GRAFLOW_READ_MASK, &loaded, &count, &error));
+    OK(graflow_arrays_get(loaded, 0, NULL, &tensor, &error));
+    CHECK(!memcmp(tensor.data, frame->mask, PIXELS));
+    graflow_loaded_free(loaded);
+    OK(graflow_arrays_write_file(arrays, 2, "target/c/arrays.npz", &error));
+    OK(graflow_arrays_read_file("target/c/arrays.npz", GRAFLOW_READ_ARRAYS, &loaded, &count, &error));
+    OK(graflow_arrays_get(loaded, 1, NULL, &tensor, &error));
+    SAME(tensor.data, uint32_t, 3, 7);
+    graflow_loaded_free(loaded);
+}
+
 int main(void) {
     static unsigned char memory[32768];
     static memory_file adjacency;
-    static int32_t tables[2][191][8];
+    
     graflow_frame_options options = {PIXELS, 246, 34, 6, 8, GRAFLOW_FRAME_CHECK_IDS};
-    graflow_tensor stacked = {tables, GRAFLOW_DTYPE_I32, 3, {2, 191, 8}}, table;
+    graflow_tensor stacked, table;
+    const char *name;
     graflow_writer writer = {append, &adjacency};
-    graflow_loaded *loaded = NULL;
+    graflow_loaded *loaded;
     graflow_frame_files files;
     graflow_frame frame;
-    size_t i, count, bytes = graflow_frame_bytes(&options);
+    size_t count, bytes = graflow_frame_bytes(&options);
 
-    OK(graflow_frame_open(&options, FRAME "flow.oflow", FRAME "graph.bin", FRAME "adjacency.pkl",
+    OK(graflow_frame_read_files(&options, FRAME "flow.oflow", FRAME "graph.bin", FRAME "adjacency.pkl",
                           FRAME "mask.npy", &loaded, &frame, &error));
     check_frame(&frame);
-    CHECK(graflow_frame_open(&options, FRAME "flow.oflow", FRAME "graph.bin",
+    graflow_loaded_free(loaded);
+    CHECK(graflow_frame_read_files(&options, FRAME "flow.oflow", FRAME "graph.bin",
                              "tests/data/flow/bad/adj_value_40000.pkl", FRAME "mask.npy", &loaded,
                              &frame, &error) == GRAFLOW_ERROR_DOES_NOT_FIT);
-    CHECK(error.needed == 40000 && strstr(error.message, "adj_value_40000.pkl"));
+    CHECK(!loaded && error.needed == 40000 && strstr(error.message, "adj_value_40000.pkl"));
 
-    OK(graflow_arrays_open(FRAME "adjacency.pkl", GRAFLOW_READ_ARRAYS, &loaded, &count, &error));
-    for (i = 0; i < count; i++) {
-        OK(graflow_arrays_get(loaded, i, NULL, &table, &error));
-        memcpy(tables[i], table.data, sizeof tables[i]);
-    }
-    graflow_loaded_free(loaded);
+    OK(graflow_arrays_read_file(FRAME "adjacency.pkl", GRAFLOW_READ_ADJACENCY, &loaded, &count, &error));
+    OK(graflow_arrays_get(loaded, 0, &name, &stacked, &error));
+    CHECK(count == 1 && !strcmp(name, "adjacency"));
     OK(graflow_npy_write(&stacked, &writer, &error));
+    OK(graflow_npy_view(adjacency.data, adjacency.bytes, &table, &error));
+    CHECK(table.shape[1] == 191 && !memcmp(table.data, stacked.data, 2 * 191 * 8 * 4));
+    graflow_loaded_free(loaded);
     files.flow = read_file(FRAME "flow.oflow", &files.flow_bytes);
     files.graph = read_file(FRAME "graph.bin", &files.graph_bytes);
     files.mask = read_file(FRAME "mask.npy", &files.mask_bytes);
@@ -152,6 +196,7 @@ int main(void) {
     check_frame(&frame);
     check_streams(&options, &files, &frame);
     check_operations();
+    check_files(&frame);
     free((void *)files.flow);
     free((void *)files.graph);
     free((void *)files.mask);

@@ -20,13 +20,15 @@ static graflow_node add(const char *name, size_t data, size_t parameters) {
 }
 
 int main(void) {
-    const graflow_graph_capacity capacity = {5, 16, 1, 0, 64};
+    const graflow_graph_capacity capacity = {5, 16, 1, 0, 256};
     const size_t bytes = graflow_graph_bytes(capacity);
     unsigned char *memory = malloc(bytes + 1);
     graflow_node a, sum, weight, last, other, found, nodes[5];
     graflow_port ports[3], cut;
     graflow_node_info info;
     graflow_view view;
+    graflow_graph_capacity used;
+    const graflow_tensor scalar = {"x", GRAFLOW_DTYPE_U8, 0, {0}};
     size_t count;
 
     CHECK(graflow_graph_init(memory, bytes - 1, capacity, &graph, &error) == GRAFLOW_ERROR_MEMORY);
@@ -55,8 +57,10 @@ int main(void) {
     OK(graflow_graph_schedule(graph, 0, nodes, 5, &count, &error));
     CHECK(count == 4 && nodes[0] == a && nodes[1] == weight && nodes[2] == sum && nodes[3] == last);
     CHECK(graflow_graph_parents(graph, sum, nodes, 1, &count, &error) == GRAFLOW_ERROR_CAPACITY);
-    OK(graflow_graph_parents(graph, sum, NULL, 0, &count, &error));
-    CHECK(count == 2);
+    CHECK(graflow_graph_parents(graph, sum, NULL, 0, &count, &error) && error.needed == 2);
+    OK(graflow_graph_parents(graph, sum, nodes, 2, &count, &error));
+    CHECK(count == 2 && nodes[1] == weight);
+    CHECK(graflow_graph_parents(graph, sum, nodes, 2, (size_t *)(memory + (bytes - 64) / 8 * 8), &error) == GRAFLOW_ERROR_OVERLAP);
 
     OK(graflow_graph_add_view(graph, &view, &error));
     OK(graflow_graph_view_add(graph, view, sum, true, &error));
@@ -79,9 +83,17 @@ int main(void) {
     OK(graflow_graph_reset(graph, sum, false, &error));
     OK(graflow_graph_nodes(graph, view, nodes, 5, &count, &error));
     CHECK(count == 1 && nodes[0] == other);
+    OK(graflow_graph_views_of(graph, other, nodes, 5, &count, &error));
+    CHECK(count == 1 && nodes[0] == view);
+    OK(graflow_graph_view_remove(graph, view, other, false, &error));
     OK(graflow_graph_remove_view(graph, view, &error));
     OK(graflow_graph_views_of(graph, other, NULL, 0, &count, &error));
-    CHECK(count == 0 && graflow_graph_remove_node(NULL, a, &error) == GRAFLOW_ERROR_NULL);
+    OK(graflow_graph_remove_node(graph, a, &error));
+    OK(graflow_graph_used(graph, &used, &error));
+    CHECK(count == 0 && used.nodes == 3 && used.views == 0);
+    OK(graflow_graph_set_constant(graph, port(other, 0), &scalar, &found, &error));
+    OK(graflow_graph_parents(graph, other, nodes, 5, &count, &error));
+    CHECK(count == 1 && nodes[0] == found);
     free(memory);
     return 0;
 }

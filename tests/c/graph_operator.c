@@ -33,9 +33,11 @@ static graflow_status power(void *context, graflow_step *step) {
 
 static graflow_status same_type(void *context, graflow_infer *node) {
     graflow_type x;
+    int32_t n;
     (void)context;
     TRY(graflow_infer_input(node, 0, &x));
-    return x.dtype == GRAFLOW_DTYPE_F32 ? graflow_infer_output(node, &x) : GRAFLOW_ERROR_INVALID;
+    TRY(graflow_infer_int(node, 0, &n));
+    return x.dtype == GRAFLOW_DTYPE_F32 && n == 2 ? graflow_infer_output(node, &x) : GRAFLOW_ERROR_INVALID;
 }
 
 /* "above": the values over a threshold, of which at most two are expected. */
@@ -152,6 +154,7 @@ int main(void) {
     CHECK(inferred.rank == 1 && inferred.axes[0] == GRAFLOW_AXIS_DIM + 1);
     CHECK(graflow_graph_set_attributes(graph, y.node, &over, 1, &error) == GRAFLOW_ERROR_NOT_FOUND);
     CHECK(strstr(error.message, "\"threshold\""));
+    OK(graflow_graph_set_attributes(graph, y.node, &square, 1, &error));
 
     session = start(&options);
     CHECK(first_output(session, frame, 1) == 4);

@@ -3,11 +3,7 @@
 
 #include "check.h"
 
-#define SAME(found, ...)                                          \
-    do {                                                          \
-        static const uint32_t expected[] = {__VA_ARGS__};         \
-        CHECK(memcmp(found, expected, sizeof expected) == 0);     \
-    } while (0)
+#define IDS(found, ...) SAME(found, uint32_t, __VA_ARGS__)
 
 /* Hands out memory at odd addresses. */
 static void *take(size_t bytes) {
@@ -40,11 +36,11 @@ static graflow_hetero *build(void) {
     static const uint8_t ages[] = {30, 40, 50};
     const char *types[] = {"user", "game"}, *relations[] = {"follows", "plays"};
     graflow_hetero_columns columns = {{2, 2, 5, 6}, nodes, src_types, dst_types, edges, src, dst, 0, 0, 0, 0};
-    graflow_hetero_feature age = {"age", 3, false, 0, {ages, GRAFLOW_DTYPE_U8, 1, {3}}};
+    graflow_hetero_feature age = {{"age", 3}, false, 0, {ages, GRAFLOW_DTYPE_U8, 1, {3}}};
     graflow_hetero *graph;
     size_t bytes;
     uint32_t direction;
-    OK(graflow_hetero_init(&columns, take(GRAFLOW_HETERO_BYTES), GRAFLOW_HETERO_BYTES, &graph, &error));
+    OK(graflow_hetero_init(take(GRAFLOW_HETERO_BYTES), GRAFLOW_HETERO_BYTES, &columns, &graph, &error));
     CHECK(graflow_hetero_set_attributes(graph, types, relations, &age, 1, NULL, 0, &error) == GRAFLOW_ERROR_MEMORY);
     bytes = (size_t)error.needed;
     OK(graflow_hetero_set_attributes(graph, types, relations, &age, 1, take(bytes), bytes, &error));
@@ -69,15 +65,15 @@ static void queries(const graflow_hetero *graph) {
     OK(graflow_hetero_has_nodes(graph, 0, ids, 3, found, &error));
     CHECK(!found[0] && found[1] && !found[2]);
     OK(graflow_hetero_degrees(graph, 1, GRAFLOW_HETERO_IN, degrees, 2, &error));
-    SAME(degrees, 1, 2);
+    IDS(degrees, 1, 2);
     OK(graflow_hetero_view_index(graph, 1, GRAFLOW_HETERO_IN, &csc, &error));
-    SAME(csc.edge_ids, 1, 0, 2);
+    IDS(csc.edge_ids, 1, 0, 2);
     OK(graflow_hetero_edges_of(graph, 1, GRAFLOW_HETERO_IN, &one, 1, edges, 2, &count, &error));
-    SAME(edges, 0, 1, 0, 2, 1, 2);
+    IDS(edges, 0, 1, 0, 2, 1, 2);
     CHECK(graflow_hetero_edges_between(graph, 0, &zero, &one, 1, true, edges, 1, &count, &error) == GRAFLOW_ERROR_CAPACITY);
     CHECK(error.needed == 2);
     OK(graflow_hetero_find_edges(graph, 0, &one, 1, edges, &error));
-    SAME(edges, 1, 2, 1);
+    IDS(edges, 1, 2, 1);
     OK(graflow_hetero_is_multigraph(graph, take(bytes), bytes, &parallel, &error));
     CHECK(parallel);
     OK(graflow_hetero_edge_softmax(graph, 1, scores, 1, &error));
@@ -101,32 +97,35 @@ static void subgraphs(const graflow_hetero *graph) {
     CHECK(graflow_hetero_node_subgraph(graph, &lists, false, &output, &part, &error) == GRAFLOW_ERROR_MEMORY);
     output.memory_bytes++;
     OK(graflow_hetero_node_subgraph(graph, &lists, false, &output, &part, &error));
-    SAME(view(part).edge_ids, 2, 0);
+    IDS(view(part).edge_ids, 2, 0);
     OK(graflow_hetero_carry(part, &graph, 1, take(300), 300, &error));
     OK(graflow_hetero_find_feature(part, false, 0, "age", &ages, &error));
     CHECK(ages.shape[0] == 2 && memcmp(ages.data, "\62\36", 2) == 0);
     CHECK(graflow_hetero_to_homogeneous(part, &output, &block, &error) == GRAFLOW_ERROR_OVERLAP);
+    output.room.edges = 1;
+    CHECK(graflow_hetero_to_homogeneous(graph, &output, &block, &error) == GRAFLOW_ERROR_CAPACITY);
+    CHECK(graflow_hetero_find_feature(part, false, 0, "age", &ages, &error) == GRAFLOW_ERROR_STALE);
 
     output = room(10, 12);
     OK(graflow_hetero_edge_subgraph(graph, &lists, false, &output, &part, &error));
-    SAME(view(part).node_ids, 0, 1, 2, 0);
+    IDS(view(part).node_ids, 0, 1, 2, 0);
     OK(graflow_hetero_khop_subgraph(graph, &lists, 1, &output, &part, &error));
-    SAME(view(part).node_ids, 0, 1, 2, 1);
+    IDS(view(part).node_ids, 0, 1, 2, 1);
     OK(graflow_hetero_sample_neighbours(graph, &lists, -1, false, 0, &output, &part, &error));
     OK(graflow_hetero_to_block(part, &lists, &other, &block, &error));
-    SAME(view(block).node_starts, 0, 3, 4, 6, 7);
+    IDS(view(block).node_starts, 0, 3, 4, 6, 7);
     OK(graflow_hetero_flatten(graph, &plays, 1, &output, &part, &error));
-    SAME(view(part).node_types, 0, 0, 0, 1, 1);
+    IDS(view(part).node_types, 0, 0, 0, 1, 1);
     OK(graflow_hetero_to_homogeneous(graph, &output, &part, &error));
-    SAME(view(part).dst, 1, 2, 1, 4, 3, 4);
+    IDS(view(part).dst, 1, 2, 1, 4, 3, 4);
     OK(graflow_hetero_add_self_loops(graph, 0, &output, &part, &error));
-    SAME(view(part).src, 0, 1, 0, 0, 1, 2, 0);
+    IDS(view(part).src, 0, 1, 0, 0, 1, 2, 0);
     OK(graflow_hetero_reverse(graph, false, output.memory, output.memory_bytes, &part, &error));
-    SAME(view(part).src_types, 0, 1);
+    IDS(view(part).src_types, 0, 1);
     pair[0] = pair[1] = graph;
     OK(graflow_hetero_batch(pair, 2, &output, &part, &error));
     OK(graflow_hetero_carry(part, pair, 2, take(300), 300, &error));
-    SAME(view(part).src, 0, 1, 0, 3, 4, 3);
+    IDS(view(part).src, 0, 1, 0, 3, 4, 3);
 }
 
 static void files(const graflow_hetero *graph) {
@@ -134,14 +133,16 @@ static void files(const graflow_hetero *graph) {
     graflow_hetero *loaded;
     graflow_hetero_feature feature, label;
     graflow_tensor arrays[3];
-    const char *name;
+    const char *const wanted[] = {"absent", "plays/dst"};
+    graflow_loaded *inputs;
+    graflow_name name;
     size_t len, bytes, count;
     uint32_t version;
     OK(graflow_hetero_feature_at(graph, 0, &feature, &error));
     OK(graflow_dgl_write(&graph, 1, &feature, 1, GRAFLOW_DGL_CSC, file, 9000, &len, &error));
     OK(graflow_dgl_inspect(file, len, &version, &count, &error));
     OK(graflow_dgl_label(file, len, 0, &label, &error));
-    CHECK(version == 2 && count == 1 && label.name_bytes == 3);
+    CHECK(version == 2 && count == 1 && label.name.bytes == 3);
     OK(graflow_dgl_matrix(file, len, 0, 1, GRAFLOW_DGL_CSC, arrays, &error));
     CHECK(arrays[0].shape[0] == 3 && arrays[0].dtype == GRAFLOW_DTYPE_I64);
     OK(graflow_dgl_feature(file, len, 0, false, 0, "age", arrays, &error));
@@ -149,17 +150,24 @@ static void files(const graflow_hetero *graph) {
     CHECK(graflow_dgl_load_bytes(file, len - 1, 0, &bytes, &error) != GRAFLOW_OK);
     OK(graflow_dgl_load_bytes(file, len, 0, &bytes, &error));
     OK(graflow_dgl_load(file, len, 0, take(bytes), bytes, &loaded, &error));
-    SAME(view(loaded).dst, 1, 2, 1, 1, 0, 1);
-    OK(graflow_hetero_name(loaded, true, 1, &name, &count, &error));
-    CHECK(count == 5 && memcmp(name, "plays", 5) == 0);
+    IDS(view(loaded).dst, 1, 2, 1, 1, 0, 1);
+    OK(graflow_hetero_name(loaded, true, 1, &name, &error));
+    OK(graflow_hetero_find_name(loaded, false, "game", &count, &error));
+    CHECK(count == 1 && name.bytes == 5 && memcmp(name.text, "plays", 5) == 0);
     OK(graflow_dgl_write_stream(graph, file, 9000, &len, &error));
     OK(graflow_dgl_load(file, len, 0, take(bytes), bytes, &loaded, &error));
-    SAME(view(loaded).node_starts, 0, 3, 5);
+    IDS(view(loaded).node_starts, 0, 3, 5);
 
-    CHECK(graflow_hetero_write(graph, "target/c/users.csv", false, &error) == GRAFLOW_ERROR_INVALID);
-    OK(graflow_hetero_write(graph, "target/c/users.npz", false, &error));
-    OK(graflow_hetero_read("target/c/users.npz", 0, &loaded, &error));
+    CHECK(graflow_hetero_write_file(graph, "target/c/users.csv", false, &error) == GRAFLOW_ERROR_INVALID);
+    OK(graflow_hetero_write_file(graph, "target/c/users.npz", false, &error));
+    OK(graflow_hetero_read_file("target/c/users.npz", 0, &loaded, &error));
     queries(loaded);
+    OK(graflow_hetero_draw(loaded, "target/c/users.dot", false, &error));
+    OK(graflow_hetero_model_inputs(loaded, wanted, 2, &inputs, &count, &error));
+    OK(graflow_arrays_get(inputs, 0, NULL, arrays, &error));
+    CHECK(count == 1);
+    IDS(arrays[0].data, 1, 0, 1);
+    graflow_loaded_free(inputs);
     graflow_hetero_free(loaded);
 }
 

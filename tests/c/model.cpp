@@ -69,7 +69,7 @@ int main() {
     // The description, compiled here, gives the image that the command gave.
     graflow_model *model;
     graflow_model_info info;
-    OK(graflow_model_load("examples/ball/model.json", nullptr, 0, nullptr, 0, &model, &error));
+    OK(graflow_model_read_file("examples/ball/model.json", nullptr, 0, nullptr, 0, &model, &error));
     OK(graflow_model_describe(model, &info, &error));
     CHECK(info.image_bytes == sizeof ball_image && !std::memcmp(info.image, ball_image, info.image_bytes));
     CHECK(graflow_model_arena_bytes(model, 1) == BALL_ARENA_BYTES);

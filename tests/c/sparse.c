@@ -4,12 +4,6 @@
 
 #include "check.h"
 
-#define SAME(found, type, ...)                                  \
-    do {                                                        \
-        const type expected[] = {__VA_ARGS__};                  \
-        CHECK(memcmp(found, expected, sizeof expected) == 0);   \
-    } while (0)
-
 static unsigned char scratch[4096];
 
 static void keys(void) {
@@ -67,7 +61,7 @@ static void layers(graflow_sparse_manager *manager, const graflow_sparse_key *fi
     CHECK(key.tensor_stride[0] == 2 && pairs.output_rows == 3);
     OK(graflow_sparse_convolve(&pairs, NULL, &weights, x, coarse, &error));
     SAME(coarse, float, 200.5f, 140.5f, 80.5f);
-    OK(graflow_sparse_pool(GRAFLOW_SPARSE_MEAN, NULL, x, 4, 1, pairs.inputs, pairs.outputs, pairs.count,
+    OK(graflow_sparse_pool(x, 4, 1, pairs.inputs, pairs.outputs, pairs.count, GRAFLOW_REDUCE_MEAN, NULL,
                            scratch, graflow_sparse_pool_bytes(3, pairs.count), coarse, 3, &error));
     SAME(coarse, float, 2, 2.5f, 8);
 
@@ -83,7 +77,7 @@ static void layers(graflow_sparse_manager *manager, const graflow_sparse_key *fi
     OK(graflow_sparse_manager_origin(manager, &key, &error));
     OK(graflow_sparse_batch_rows(manager, fine, &key, batches, 4, &error));
     OK(graflow_sparse_take(x, 2, 1, batches, 4, out, &error));
-    OK(graflow_sparse_combine(GRAFLOW_SPARSE_SUBTRACT, x, 4, 1, batches, out, 4, &error));
+    OK(graflow_sparse_combine(x, 4, 1, batches, GRAFLOW_SPARSE_SUBTRACT, out, 4, &error));
     SAME(out, float, -6, -7, 1, 2);
     OK(graflow_sparse_interpolate(manager, fine, x, 1, query, 1, scratch,
                                   graflow_sparse_interpolate_bytes(4), out, &error));
@@ -125,25 +119,64 @@ static void maps(void) {
     free(memory);
 }
 
+/* Voxels 3, 0 and 2 of a line of five, with the features 1, 2 and 4, as a dense convolution sees them. */
+static void spconv(void) {
+    const int32_t line[] = {0, 3, 0, 0, 0, 2};
+    const float kernel[] = {100, 10, 1};
+    const graflow_sparse_weights weights = {kernel, NULL, 1, 1, 0};
+    const graflow_spconv_voxels fine = {line, 3, {5}};
+    const graflow_spconv_capacity capacity = {1, 3, 6, 9};
+    graflow_spconv_layer layer = {GRAFLOW_SPCONV_SUBMANIFOLD, {3}, {2}, {1}, {1}};
+    static unsigned char memory[2][1024], spare[32768];
+    graflow_spconv_voxels made;
+    graflow_sparse_pairs pairs, inverse;
+    float out[6];
+#define CONNECT()                                                                                          \
+    graflow_spconv_connect(&layer, &fine, capacity, memory[0], graflow_spconv_connect_bytes(layer, capacity), \
+                           spare, graflow_spconv_connect_scratch_bytes(layer, capacity), &made, &pairs, &error)
+    OK(CONNECT());
+    OK(graflow_sparse_convolve(&pairs, NULL, &weights, x, out, &error));
+    SAME(out, float, 410, 20, 41);
+
+    layer.kind = GRAFLOW_SPCONV_CONVOLUTION;
+    OK(CONNECT());
+    OK(graflow_sparse_convolve(&pairs, NULL, &weights, x, out, &error));
+    CHECK(made.rows == 3 && made.shape[0] == 3);
+    SAME(made.coords, int32_t, 0, 0, 0, 1, 0, 2);
+    SAME(out, float, 20, 41, 100);
+    OK(graflow_sparse_transpose(&pairs, memory[1], graflow_sparse_transpose_bytes(3, pairs.count, 3), &inverse, &error));
+    OK(graflow_sparse_convolve(&inverse, NULL, &weights, x, out, &error));
+    SAME(out, float, 402, 10, 20);
+
+    layer.kind = GRAFLOW_SPCONV_TRANSPOSED;
+    CHECK(CONNECT() == GRAFLOW_ERROR_CAPACITY && error.needed == 7);
+    layer.stride[0] = 1;
+    OK(CONNECT());
+    OK(graflow_sparse_convolve(&pairs, NULL, &weights, x, out, &error));
+    SAME(out, float, 20, 402, 140, 14, 1);
+}
+
 static void files(void) {
-    graflow_cloud *cloud, *copy;
+    graflow_loaded *cloud, *copy;
     graflow_tensor points, found;
-    OK(graflow_cloud_open("tests/data/sparse/sweep/points.bin", 0, &cloud, &points, &error));
-    OK(graflow_cloud_save(&points, NULL, "target/c/sparse.ply", &error));
-    OK(graflow_cloud_open("target/c/sparse.ply", 0, &copy, &found, &error));
+    OK(graflow_cloud_read_file("tests/data/sparse/sweep/points.bin", 0, &cloud, &points, &error));
+    OK(graflow_cloud_write_file(&points, NULL, "target/c/sparse.ply", &error));
+    OK(graflow_cloud_read_file("target/c/sparse.ply", 0, &copy, &found, &error));
     CHECK(found.shape[0] == 1000 && memcmp(found.data, points.data, 16000) == 0);
-    graflow_cloud_free(copy);
-    OK(graflow_cloud_save(&points, &points, "target/c/sparse.ply", &error));
-    OK(graflow_cloud_open("target/c/sparse.ply", 0, &copy, &found, &error));
+    graflow_loaded_free(copy);
+    OK(graflow_cloud_write_file(&points, &points, "target/c/sparse.ply", &error));
+    OK(graflow_cloud_read_file("target/c/sparse.ply", 0, &copy, &found, &error));
     CHECK(found.shape[1] == 7);
-    graflow_cloud_free(copy);
-    graflow_cloud_free(cloud);
+    OK(graflow_cloud_draw(&points, "target/c/sparse.png", &error));
+    graflow_loaded_free(copy);
+    graflow_loaded_free(cloud);
 }
 
 int main(void) {
     keys();
     voxels();
     maps();
+    spconv();
     files();
     return 0;
 }

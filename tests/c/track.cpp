@@ -75,16 +75,17 @@ static void check_files(const graflow_frame_pair &pair, const graflow_tracking &
     const std::string copy_file = std::string(name) + "/other_graph_nodes.bin";
     // The control: a call that does allocate, inside the library, is counted.
     const size_t before = allocations;
-    OK(graflow_tracking_save(&tracking, &pair, name, &error));
+    OK(graflow_tracking_write_files(&tracking, &pair, name, &error));
     CHECK(allocations > before);
 
-    static float nodes[3 * NODES];
+    graflow_loaded *loaded;
     graflow_tensor tensor;
-    OK(graflow_deform_file_read(nodes_file.c_str(), nodes, sizeof nodes, &tensor, &error));
+    OK(graflow_deform_read_file(nodes_file.c_str(), &loaded, &tensor, &error));
     CHECK(tensor.shape[0] == tracking.graph.node_count);
-    CHECK(std::memcmp(nodes, tracking.graph.nodes, 12 * tensor.shape[0]) == 0);
-    OK(graflow_deform_file_save(&tensor, copy_file.c_str(), &error));
-    CHECK(graflow_deform_file_read(copy_file.c_str(), nodes, 4, &tensor, &error) == GRAFLOW_ERROR_CAPACITY);
+    CHECK(std::memcmp(tensor.data, tracking.graph.nodes, 12 * tensor.shape[0]) == 0);
+    OK(graflow_deform_write_file(&tensor, copy_file.c_str(), &error));
+    CHECK(std::filesystem::file_size(copy_file) == std::filesystem::file_size(nodes_file));
+    graflow_loaded_free(loaded);
     std::filesystem::remove_all(name);
 }
 

@@ -63,25 +63,35 @@ static void build_save_and_open(void) {
     search(tree);
 
     OK(graflow_tree_describe(tree, &info, &error));
-    OK(graflow_tree_save(tree, image, sizeof image, &error));
+    OK(graflow_tree_write_image(tree, image, sizeof image, &bytes, &error));
+    CHECK(bytes == info.image_bytes);
     OK(graflow_tree_open(memory, GRAFLOW_TREE_BYTES, image, info.image_bytes, &tree, &error));
     OK(graflow_tree_describe(tree, &info, &error));
     CHECK(info.ids == image + 8);
     image[9] ^= 1;
     CHECK(graflow_tree_open(memory, GRAFLOW_TREE_BYTES, image, info.image_bytes, &tree, &error) ==
               GRAFLOW_ERROR_INVALID && strstr(error.message, "checksum"));
+    CHECK(graflow_tree_describe(tree, &info, &error) == GRAFLOW_ERROR_STALE);
 }
 
-static void from_parents(void) {
+static void from_rows(void) {
     const uint64_t ids[] = {7, 8, 9};
     const uint32_t parents[] = {2, 2, GRAFLOW_TREE_NONE};
     const float values[] = {1, 2, 3};
     float storage[3];
     graflow_tree *tree, *flash;
     unsigned char handle[GRAFLOW_TREE_BYTES];
-    OK(graflow_tree_from_parents(memory, graflow_tree_from_parents_bytes(3, 0), ids, parents, 3,
-                                 NULL, 0, scratch, graflow_tree_from_parents_scratch_bytes(3),
-                                 &tree, &error));
+    const uint64_t codes[] = {2, 1, 0};
+    const uint32_t name_starts[] = {0, 1, 3, 3};
+    graflow_tree_rows rows = {.count = 3, .ids = ids, .codes = codes, .branch = 2, .name_starts = name_starts, .names = "abc"};
+    graflow_tree_node node;
+    for (int by_parents = 0; by_parents < 2; by_parents++) {
+        rows.parents = by_parents ? parents : NULL;
+        OK(graflow_tree_from_rows(memory, graflow_tree_from_rows_bytes(&rows), &rows, scratch,
+                                  graflow_tree_from_rows_scratch_bytes(3), &tree, &error));
+        OK(graflow_tree_describe_node(tree, 1, &node, &error));
+        CHECK(node.name.text[0] == (by_parents ? 'a' : 'b'));
+    }
     OK(graflow_tree_replace_embeddings(tree, ids, 3, values, 1, storage, 3, scratch,
                                        graflow_tree_replace_embeddings_bytes(3), &error));
     CHECK(storage[0] == 3 && storage[2] == 2);
@@ -108,7 +118,7 @@ static void paddle(void) {
     uint32_t nodes[2];
     uint64_t rows[11][3];
     size_t count;
-    OK(graflow_tree_read("tests/data/tree/pb/full.pb", &tree, &error));
+    OK(graflow_tree_read_file("tests/data/tree/pb/full.pb", &tree, &error));
     CHECK(graflow_tree_trace_back(tree, 96, path, 4, &count, &error) == GRAFLOW_ERROR_CAPACITY);
     CHECK(graflow_tree_trace_back(tree, 1000, path, 5, &count, NULL) == GRAFLOW_ERROR_NOT_FOUND);
     OK(graflow_tree_trace_back(tree, 96, path, 5, &count, &error));
@@ -120,7 +130,7 @@ static void paddle(void) {
     OK(graflow_tree_find_code(tree, 30, nodes, &error));
     OK(graflow_tree_describe_node(tree, nodes[0], &node, &error));
     CHECK(node.parent == 14 && node.layer == 4 && node.children.count == 0);
-    CHECK(node.name_bytes == 7 && memcmp(node.name, "item119", 7) == 0);
+    CHECK(node.name.bytes == 7 && memcmp(node.name.text, "item119", 7) == 0);
 
     CHECK(graflow_tree_sample_layers(tree, &sampler, ids, 1, &user, 1, NULL, 0, &count, &error) ==
               GRAFLOW_ERROR_CAPACITY && error.needed == 11);
@@ -128,13 +138,13 @@ static void paddle(void) {
     CHECK(count == 11 && rows[2][0] == 55 && rows[2][1] == 329 && rows[2][2] == 1);
 
     const char *text = "target/c/tree.txt";
-    CHECK(graflow_tree_write(tree, text, GRAFLOW_TREE_DISCARD_NAMES, &error) != GRAFLOW_OK);
+    CHECK(graflow_tree_write_file(tree, text, GRAFLOW_TREE_DISCARD_NAMES, &error) != GRAFLOW_OK);
     CHECK(strstr(error.message, "lose the tree's probabilities;"));
-    OK(graflow_tree_write(tree, text, GRAFLOW_TREE_DISCARD_NAMES | GRAFLOW_TREE_DISCARD_PROBABILITIES,
+    OK(graflow_tree_write_file(tree, text, GRAFLOW_TREE_DISCARD_NAMES | GRAFLOW_TREE_DISCARD_PROBABILITIES,
                           &error));
     OK(graflow_tree_draw(tree, "target/c/tree.dot", &error));
     graflow_tree_free(tree);
-    OK(graflow_tree_read(text, &tree, &error));
+    OK(graflow_tree_read_file(text, &tree, &error));
     OK(graflow_tree_trace_back(tree, 96, path, 5, &count, &error));
     CHECK(path[1].id == 329);
     graflow_tree_free(tree);
@@ -142,7 +152,7 @@ static void paddle(void) {
 
 int main(void) {
     build_save_and_open();
-    from_parents();
+    from_rows();
     paddle();
     return 0;
 }

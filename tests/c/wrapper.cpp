@@ -48,6 +48,20 @@ static void models() {
     CHECK(graflow::Model::open({ball_image, 8}).status() == GRAFLOW_ERROR_TRUNCATED);
 }
 
+extern "C" const graflow_operator graflow_op_linear, graflow_op_relu;
+
+static void graphs() {
+    const float weight[] = {1, -1, 0, -1, 1, 0};
+    auto graph = graflow::Graph::create({8, 32, 0, 1, 512}).value();
+    const auto x = graph.add_input("x", {GRAFLOW_DTYPE_F32, 2, {*graph.add_dim("rows", 3), 3}}).value();
+    auto fc = graph.add_operator("fc", graflow_op_linear, {x, *graph.add_constant("w", Tensor(weight, {2, 3}))});
+    CHECK(graph.add_output("y", *graph.add_operator("relu", graflow_op_relu, {*fc})));
+    const auto model = graph.compile().value();
+    auto session = Session::start(model).value();
+    CHECK(scores_of(session, Tensor(weight, {1, 3})) == std::vector<float>({2, 0}));
+    CHECK(graph.add_operator("", graflow_op_relu, {}) && graph.compile().status() == GRAFLOW_ERROR_INVALID);
+}
+
 static void dlpack() {
     const Tensor x(points[0], {3, 3});
     graflow::DLPackView<DLTensor> view(x);
@@ -99,6 +113,9 @@ static void trees() {
         }
     };
     CHECK(search.by(sum, by_callback)->size() == 3 && by_callback[0].id == by_dot[0].id);
+    const auto scorer = graflow::Model::load("tests/data/tree/scorer.json", {{"batch", 1000}}).value();
+    const float user[] = {0.2f, -1.2f, -0.2f, 0.0f};
+    CHECK(search.by_model(*Session::start(scorer), {Tensor(user, {4})}, by_callback).value()[0].id == 11);
     std::vector<graflow_tree_step> path(info.layers);
     CHECK(tree.trace_back(by_dot[0].id, path).value()[0].id == by_dot[0].id);
 }
@@ -107,6 +124,9 @@ static void frames() {
     const graflow_frame_options options = {1000, 300, 50, 6, 8, 0};
     const auto frame = graflow::load_frame(options, FRAME "flow.oflow", FRAME "graph.bin", FRAME "adjacency.pkl", FRAME "mask.npy").value();
     CHECK(frame.node_count > 0 && frame.nodes_mask[0] && !frame.nodes_mask[49]);
+    CHECK(graflow::save(frame.flow, "target/c/wrapper.npz") && graflow::load_flow("target/c/wrapper.npz")->width == 22);
+    CHECK(graflow::load_array(FRAME "expected.npz", "intrinsics")->size() == 4);
+    CHECK(graflow::load_array(FRAME "expected.npz", "absent").status() == GRAFLOW_ERROR_NOT_FOUND);
     CHECK(graflow::FrameLoader(options).load({}, {}, {}, {}).status() == GRAFLOW_ERROR_TRUNCATED);
 }
 
@@ -114,14 +134,17 @@ static void heterographs() {
     const auto graph = graflow::Heterograph::load("tests/data/hetero/files/tiny.bin").value();
     const auto whole = graph.columns().value();
     const uint32_t starts[] = {0, 1}, last = static_cast<uint32_t>(whole.size.edges - 1);
-    const graflow_hetero_lists edges = {1, starts, &last};
+    const graflow_hetero_lists edges = {1, starts, &last}, nodes = {1, starts, whole.dst};
     const auto part = graph.derive(whole.size, {}, graflow_hetero_edge_subgraph, &edges, true).value();
     CHECK(part.columns()->size.edges == 1 && part.columns()->dst[0] == whole.dst[last]);
     CHECK(graph.node_feature("absent").status() == GRAFLOW_ERROR_NOT_FOUND);
 
     size_t bytes;
     unsigned char *file = read_file("tests/data/hetero/files/tiny.bin", &bytes);
-    CHECK(graflow::Heterograph::open({file, bytes})->columns()->size.edges == whole.size.edges);
+    auto opened = graflow::Heterograph::open({file, bytes}).value();
+    const auto sample = [&] { return opened.derive(whole.size, {}, graflow_hetero_sample_neighbours, &nodes, -1, false, 0); };
+    CHECK(!sample() && opened.index(GRAFLOW_HETERO_IN) && opened.index(GRAFLOW_HETERO_IN));
+    CHECK(sample()->columns()->dst[0] == whole.dst[0]);
     free(file);
 }
 
@@ -129,7 +152,7 @@ static void tracker_grows() {
     const size_t side = 40;
     const std::vector<uint16_t> near(side * side, 1000), far(side * side, 1010);
     const std::vector<float> still(2 * side * side);
-    const auto flow = graflow::get<graflow_image>(graflow_image_view, still.data(), GRAFLOW_DTYPE_F32, side, side, 2, GRAFLOW_LAYOUT_PLANAR).value();
+    const auto flow = graflow::view_image(still.data(), side, side, 2).value();
     graflow::Tracker tracker(0, 1);
     tracker.options.graph.erosion = 1;
     const auto tracking = tracker.track(Tensor(near.data(), {side, side}), Tensor(far.data(), {side, side}), {100, 100, 20, 20}, flow).value();
@@ -139,6 +162,7 @@ static void tracker_grows() {
 int main() {
     CHECK(graflow_version() == GRAFLOW_VERSION_MAJOR * 1000000 + GRAFLOW_VERSION_MINOR * 1000 + GRAFLOW_VERSION_PATCH);
     models();
+    graphs();
     dlpack();
     voxels();
     trees();

@@ -88,7 +88,7 @@ private:
         if (auto &&graflow_tried = (result); !graflow_tried) return graflow_tried.error(); \
     } while (0)
 
-/// Calls a C function, supplying its last argument: `call(graflow_flow_save, &flow, "a.flo")`.
+/// Calls a C function, supplying its last argument: `call(graflow_flow_write_file, &flow, "a.flo")`.
 template <class... Parameters, class... Arguments>
 Result<> call(graflow_status (*function)(Parameters...), Arguments &&...arguments) {
     Error error;

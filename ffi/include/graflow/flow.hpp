@@ -11,6 +11,13 @@ inline Result<graflow_image> view_flow(Bytes file) {
     return get<graflow_image>(graflow_flow_view, file.data(), file.size());
 }
 
+/// Views dense pixels: `view_image(rgb.data(), 640, 480, 3)`. Flow is two channels of float.
+template <class T>
+Result<graflow_image> view_image(const T *values, size_t width, size_t height, size_t channels,
+                                 graflow_layout layout = GRAFLOW_LAYOUT_INTERLEAVED) {
+    return get<graflow_image>(graflow_image_view, values, dtype_of<T>, width, height, channels, layout);
+}
+
 /// Loads frame after frame into one block of graflow_frame_bytes.
 class FrameLoader {
 public:
@@ -74,28 +81,21 @@ private:
 
 #ifndef GRAFLOW_BARE_METAL
 /// Reads flow in any supported format.
-inline Result<Loaded<graflow_image>> load_flow(const char *path) {
-    Loaded<graflow_image> flow{};
-    graflow_loaded *owner = nullptr;
-    GRAFLOW_TRY(call(graflow_flow_open, path, &owner, &flow));
-    flow.owner.reset(owner);
-    return flow;
-}
+inline Result<Loaded<graflow_image>> load_flow(const char *path) { return load<graflow_image>(graflow_flow_read_file, path); }
+
+/// Writes flow in the format that the extension names.
+inline Result<> save(const graflow_image &flow, const char *path) { return call(graflow_flow_write_file, &flow, path); }
 
 /// Reads a frame's four files. The adjacency may be a pickle, which is never executed.
 inline Result<Loaded<graflow_frame>> load_frame(const graflow_frame_options &options, const char *flow,
                                                 const char *graph, const char *adjacency, const char *mask) {
-    Loaded<graflow_frame> frame{};
-    graflow_loaded *owner = nullptr;
-    GRAFLOW_TRY(call(graflow_frame_open, &options, flow, graph, adjacency, mask, &owner, &frame));
-    frame.owner.reset(owner);
-    return frame;
+    return load<graflow_frame>(graflow_frame_read_files, &options, flow, graph, adjacency, mask);
 }
 
 inline Result<Loaded<Tensor>> load_depth(const char *path) { return load_array(path, GRAFLOW_READ_DEPTH); }
 
 inline Result<graflow_intrinsics> load_intrinsics(const char *path) {
-    return get<graflow_intrinsics>(graflow_intrinsics_open, path);
+    return get<graflow_intrinsics>(graflow_intrinsics_read_file, path);
 }
 #endif
 

@@ -25,11 +25,22 @@ public:
     /// Reads a DGL file or an edge list, and builds its indices.
     static Result<Heterograph> load(const char *path, size_t index = 0) {
         Heterograph graph;
-        GRAFLOW_TRY(call(graflow_hetero_read, path, index, &graph.graph_));
+        GRAFLOW_TRY(call(graflow_hetero_read_file, path, index, &graph.graph_));
         graph.owner_.reset(graph.graph_);
         return graph;
     }
 #endif
+
+    /// Builds the index of GRAFLOW_HETERO_IN or _OUT edges, which most operations need, if it is absent.
+    Result<> index(graflow_direction direction, Memory memory = {}) {
+        if (get<graflow_hetero_adjacency>(graflow_hetero_view_index, graph_, 0, direction)) return {};
+        auto sized = call(graflow_hetero_build_index, graph_, direction, nullptr, 0);
+        if (sized.status() != GRAFLOW_ERROR_MEMORY) return sized;
+        indices_[direction] = std::move(memory);
+        auto block = indices_[direction].reserve(static_cast<size_t>(sized.error().needed));
+        GRAFLOW_TRY(block);
+        return call(graflow_hetero_build_index, graph_, direction, block->data(), block->size());
+    }
 
     /// The counts and the edges.
     Result<graflow_hetero_columns> columns() const { return get<graflow_hetero_columns>(graflow_hetero_view, graph_); }
@@ -59,7 +70,7 @@ public:
 
 private:
     graflow_hetero *graph_ = nullptr;
-    Memory memory_;
+    Memory memory_, indices_[2];
 #ifndef GRAFLOW_BARE_METAL
     Owned<graflow_hetero> owner_{nullptr, graflow_hetero_free};
 #endif

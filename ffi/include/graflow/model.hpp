@@ -22,7 +22,7 @@ public:
 #ifndef GRAFLOW_BARE_METAL
     /// Reads an image, or compiles a description or ONNX file: `load("gcn.onnx", {{"nodes", 5000}})`.
     static Result<Model> load(const char *path, std::initializer_list<graflow_dim_capacity> capacities = {}) {
-        auto loaded = get<graflow_model *>(graflow_model_load, path, capacities.begin(), capacities.size(), nullptr, 0);
+        auto loaded = get<graflow_model *>(graflow_model_read_file, path, capacities.begin(), capacities.size(), nullptr, 0);
         GRAFLOW_TRY(loaded);
         Model model;
         model.owner_.reset(*loaded);
@@ -33,7 +33,8 @@ public:
 
     /// The memory that Session::start needs.
     size_t session_bytes(size_t workers = 1) const {
-        return GRAFLOW_SESSION_BYTES + graflow_model_arena_bytes(model_, workers);
+        const size_t arena = graflow_model_arena_bytes(model_, workers);
+        return arena > SIZE_MAX - GRAFLOW_SESSION_BYTES ? SIZE_MAX : GRAFLOW_SESSION_BYTES + arena;
     }
 
     operator const graflow_model *() const { return model_; }
@@ -42,6 +43,8 @@ private:
     const graflow_model *model_ = nullptr;
     Memory memory_;
 #ifndef GRAFLOW_BARE_METAL
+    friend class Graph;
+    Memory image_;
     Owned<graflow_model> owner_{nullptr, graflow_model_free};
 #endif
 };

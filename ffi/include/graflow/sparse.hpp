@@ -51,17 +51,11 @@ private:
 
 #ifndef GRAFLOW_BARE_METAL
 /// A cloud's points, a row each.
-struct Cloud : Tensor {
-    Owned<graflow_cloud> owner{nullptr, graflow_cloud_free};
-};
+using Cloud = Loaded<Tensor>;
 
-/// Reads a .bin, .ply or .npy cloud. `columns` is as graflow_cloud_open takes it.
+/// Reads a .bin, .ply or .npy cloud. `columns` is as graflow_cloud_read_file takes it.
 inline Result<Cloud> load_cloud(const char *path, size_t columns = 0) {
-    Cloud cloud;
-    graflow_cloud *owner = nullptr;
-    GRAFLOW_TRY(call(graflow_cloud_open, path, columns, &owner, &cloud));
-    cloud.owner.reset(owner);
-    return cloud;
+    return load<Tensor>(graflow_cloud_read_file, path, columns);
 }
 #endif
 

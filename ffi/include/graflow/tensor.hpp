@@ -2,6 +2,8 @@
 #ifndef GRAFLOW_TENSOR_HPP
 #define GRAFLOW_TENSOR_HPP
 
+#include <cstring>
+
 #include "base.hpp"
 
 namespace graflow {
@@ -119,16 +121,34 @@ struct Loaded : View {
     Owned<graflow_loaded> owner{nullptr, graflow_loaded_free};
 };
 
-/// Reads the first array of a .npy, .npz or pickle or, with GRAFLOW_READ_DEPTH or
-/// GRAFLOW_READ_MASK, such an image.
-inline Result<Loaded<Tensor>> load_array(const char *path, uint32_t how = GRAFLOW_READ_ARRAYS) {
-    Loaded<Tensor> array;
-    graflow_loaded *owner = nullptr;
-    GRAFLOW_TRY(get<size_t>(graflow_arrays_open, path, how, &owner));
-    array.owner.reset(owner);
-    GRAFLOW_TRY(call(graflow_arrays_get, owner, 0, nullptr, &array));
-    return array;
+/// Calls a C function whose last arguments before the error are an owner and a view into it.
+template <class View, class Function, class... Arguments>
+Result<Loaded<View>> load(Function function, Arguments... arguments) {
+    Loaded<View> view{};
+    graflow_loaded *owner;
+    GRAFLOW_TRY(call(function, arguments..., &owner, &view));
+    view.owner.reset(owner);
+    return view;
 }
+
+/// Reads the first array of a file, in one of the GRAFLOW_READ_* ways, or the one called `name`.
+inline Result<Loaded<Tensor>> load_array(const char *path, graflow_reading how = GRAFLOW_READ_ARRAYS, const char *name = nullptr) {
+    Loaded<Tensor> array;
+    graflow_loaded *owner;
+    auto count = get<size_t>(graflow_arrays_read_file, path, how, &owner);
+    GRAFLOW_TRY(count);
+    array.owner.reset(owner);
+    for (size_t index = 0; index < *count; index++) {
+        const char *own;
+        GRAFLOW_TRY(call(graflow_arrays_get, owner, index, &own, &array));
+        if (!name || std::strcmp(own, name) == 0) return array;
+    }
+    return failure(GRAFLOW_ERROR_NOT_FOUND, "the file has no such array");
+}
+inline Result<Loaded<Tensor>> load_array(const char *path, const char *name) { return load_array(path, GRAFLOW_READ_ARRAYS, name); }
+
+/// Writes a tensor as .npy, .npz or .png.
+inline Result<> save(const graflow_tensor &tensor, const char *path) { return call(graflow_tensor_write_file, &tensor, path); }
 #endif
 
 }  // namespace graflow

@@ -2,7 +2,7 @@
 #ifndef GRAFLOW_TREE_HPP
 #define GRAFLOW_TREE_HPP
 
-#include "base.hpp"
+#include "tensor.hpp"
 
 namespace graflow {
 
@@ -23,7 +23,7 @@ public:
     /// Reads a tree in any supported format.
     static Result<Tree> load(const char *path) {
         Tree tree;
-        GRAFLOW_TRY(call(graflow_tree_read, path, &tree.tree_));
+        GRAFLOW_TRY(call(graflow_tree_read_file, path, &tree.tree_));
         tree.owner_.reset(tree.tree_);
         return tree;
     }
@@ -80,6 +80,19 @@ public:
             return graflow_status{GRAFLOW_OK};
         };
         auto count = get<size_t>(graflow_tree_search, tree_, &beam, scorer, &score, block->data(), block->size(), hits.data());
+        GRAFLOW_TRY(count);
+        return Hits(hits.data(), *count);
+    }
+
+    /// As by_dot, with a model as the scorer: see graflow_tree_search_model.
+    Result<Hits> by_model(graflow_session *session, std::initializer_list<Tensor> query, Hits hits) {
+        const graflow_tree_beam beam = {&width_, 1, hits.size(), nullptr, nullptr};
+        auto bytes = get<size_t>(graflow_tree_search_model_bytes, tree_, &beam, session);
+        GRAFLOW_TRY(bytes);
+        auto block = memory_.reserve(*bytes);
+        GRAFLOW_TRY(block);
+        auto count = get<size_t>(graflow_tree_search_model, tree_, &beam, session, query.begin(), query.size(), nullptr,
+                                 block->data(), block->size(), hits.data());
         GRAFLOW_TRY(count);
         return Hits(hits.data(), *count);
     }

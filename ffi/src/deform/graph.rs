@@ -6,7 +6,7 @@ use crate::flow::graflow_intrinsics;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use graflow_core::deform::{self, Capacity, Depth, Graph, GraphBuffers, Mark, Surface};
-use graflow_core::memory::Padded;
+
 use graflow_core::{Cpu, Result, layout};
 
 /// An unused place in a list of nodes.
@@ -102,9 +102,9 @@ impl Args {
         let &graflow_surface { depth, mask, width, height, units_per_metre, intrinsics } = surface;
         let pixels = width.saturating_mul(height);
         let values = unsafe { self.slice("depth", depth, pixels) }?;
-        let mask = (!mask.is_null()).then(|| unsafe { self.slice("mask", mask, pixels) });
+        let mask = unsafe { self.optional("mask", mask, pixels) }?;
         let depth = Depth { values, width, height, units_per_metre };
-        Ok(Surface { depth, mask: mask.transpose()?, intrinsics: intrinsics.into() })
+        Ok(Surface { depth, mask, intrinsics: intrinsics.into() })
     }
 
     pub(super) unsafe fn deform_graph<'a>(
@@ -185,13 +185,9 @@ pub unsafe extern "C" fn graflow_deform_graph_edges(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let (graph, count) = (args.get("graph", graph)?, args.out("count", count)?);
+            let graph = args.get("graph", graph)?;
             let graph = args.deform_graph(graph)?;
-            let mut pairs = Padded::new("edges", args.slice_mut("pairs", pairs.cast(), capacity)?);
-            let room = pairs.grow(graph.edge_pairs().count())?;
-            room.iter_mut().zip(graph.edge_pairs()).for_each(|(out, pair)| *out = pair);
-            count.write(room.len());
-            Ok(())
+            args.list("pairs", pairs.cast(), capacity, count)?.finish(graph.edge_pairs())
         })
     }
 }

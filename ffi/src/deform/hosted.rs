@@ -2,19 +2,19 @@
 
 use super::track::{graflow_frame_pair, graflow_tracking};
 use crate::args::Args;
+use crate::arrays::graflow_loaded;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
-use core::ffi::{c_char, c_void};
+use core::ffi::c_char;
 use graflow::deform::{GraphPart, write_tracking};
 use graflow::{Context, Error, Result};
 use graflow_core::deform::{Depth, Summary, Tracking};
 use graflow_core::error::ensure_len;
-use graflow_core::memory::{Padded, Tensor};
 
 /// Writes the files of the command `graflow track` into `folder`, or none of them. `tracking` is
 /// the unchanged result of `graflow_track` for `pair`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_tracking_save(
+pub unsafe extern "C" fn graflow_tracking_write_files(
     tracking: *const graflow_tracking,
     pair: *const graflow_frame_pair,
     folder: *const c_char,
@@ -45,24 +45,20 @@ fn part_of(path: &str) -> Result<GraphPart> {
     GraphPart::of(path).ok_or(Error::invalid(unknown)).in_file(path)
 }
 
-/// Reads one of NeuralTracking's files, such as graph_nodes.bin, into `buffer` and views it there.
-/// The file's own size is always enough.
+/// Reads one of NeuralTracking's files, such as graph_nodes.bin, which the name in `path` selects.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_deform_file_read(
+pub unsafe extern "C" fn graflow_deform_read_file(
     path: *const c_char,
-    buffer: *mut c_void,
-    buffer_bytes: usize,
+    loaded: *mut *mut graflow_loaded,
     tensor: *mut graflow_tensor,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let (path, out) = (args.text("path", path)?, args.out("tensor", tensor)?);
-            let mut buffer = Padded::new("buffer", args.bytes_mut("buffer", buffer, buffer_bytes)?);
-            let array = part_of(path)?.read(path)?;
-            buffer.extend_from_slice(array.view().bytes())?;
-            out.write(Tensor::new(array.dtype(), *array.shape(), &buffer)?.into());
+            let (loaded, path) = (args.owner("loaded", loaded)?, args.text("path", path)?);
+            let (out, array) = (args.out("tensor", tensor)?, part_of(path)?.read(path)?);
+            *loaded = graflow_loaded::keep(array, |array| _ = out.write(array.view().into()))?;
             Ok(())
         })
     }
@@ -70,7 +66,7 @@ pub unsafe extern "C" fn graflow_deform_file_read(
 
 /// Writes one of NeuralTracking's files, which the name in `path` selects.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_deform_file_save(
+pub unsafe extern "C" fn graflow_deform_write_file(
     tensor: *const graflow_tensor,
     path: *const c_char,
     error: *mut graflow_error,
@@ -78,8 +74,8 @@ pub unsafe extern "C" fn graflow_deform_file_save(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (tensor, path) = (args.get("tensor", tensor)?, args.text("path", path)?);
-            part_of(path)?.write(path, args.tensor("tensor", tensor)?)
+            let (tensor, path) = (args.tensor_at("tensor", tensor)?, args.text("path", path)?);
+            part_of(path)?.write(path, tensor)
         })
     }
 }

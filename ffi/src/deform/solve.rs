@@ -164,13 +164,15 @@ pub unsafe extern "C" fn graflow_deform_solve(
         report(error, || -> Result {
             let mut args = Args::default();
             let (given, options) = (args.get("problem", problem)?, *args.get("options", options)?);
-            let weights = Some(given.edge_weights).filter(|weights| !weights.is_null());
-            let weights =
-                weights.map(|weights| args.slice("edge_weights", weights, given.edge_count));
+
             let problem = Problem {
                 nodes: args.slice("nodes", given.nodes.cast(), given.node_count)?,
                 edges: args.slice("edges", given.edges.cast(), given.edge_count)?,
-                edge_weights: weights.transpose()?,
+                edge_weights: args.optional(
+                    "edge_weights",
+                    given.edge_weights,
+                    given.edge_count,
+                )?,
                 skin: args.skin(&given.skin)?,
                 matches: args.slice("matches", given.matches.cast(), given.match_count)?,
                 intrinsics: given.intrinsics.into(),

@@ -9,10 +9,12 @@ use embedded_io::{ErrorKind, ErrorType, Write};
 use graflow_core::flow::{self, Flow};
 use graflow_core::{Error, Result, npy};
 
+/// One of the `GRAFLOW_FLOW_*` codes.
+pub type graflow_flow_format = u32;
 /// DeepDeform's .oflow and .sflow.
-pub const GRAFLOW_FLOW_OFLOW: u32 = 0;
+pub const GRAFLOW_FLOW_OFLOW: graflow_flow_format = 0;
 /// Middlebury's .flo.
-pub const GRAFLOW_FLOW_FLO: u32 = 1;
+pub const GRAFLOW_FLOW_FLO: graflow_flow_format = 1;
 
 /// Where a file's bytes go, front to back.
 #[repr(C)]
@@ -32,6 +34,13 @@ pub struct graflow_writer {
 
 /// A writer that the caller has vouched for.
 struct Sink(graflow_writer);
+
+impl Args {
+    unsafe fn sink(&mut self, at: *const graflow_writer) -> Result<Sink> {
+        let writer = *unsafe { self.get("writer", at) }?;
+        writer.write.map(|_| Sink(writer)).ok_or(Error::null("write of the writer"))
+    }
+}
 
 impl ErrorType for Sink {
     type Error = ErrorKind;
@@ -61,8 +70,7 @@ pub unsafe extern "C" fn graflow_flow_view(
         report(error, || -> Result {
             let mut args = Args::default();
             let view = Flow::from_file(args.bytes("file", file, file_bytes)?)?;
-            args.out("flow", flow)?.write(view.into());
-            Ok(())
+            args.put("flow", flow, view.into())
         })
     }
 }
@@ -79,8 +87,7 @@ pub unsafe extern "C" fn graflow_npy_view(
         report(error, || -> Result {
             let mut args = Args::default();
             let view = npy::view(args.bytes("file", file, file_bytes)?)?;
-            args.out("tensor", tensor)?.write(view.into());
-            Ok(())
+            args.put("tensor", tensor, view.into())
         })
     }
 }
@@ -95,8 +102,8 @@ pub unsafe extern "C" fn graflow_npy_write(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (tensor, writer) = (args.get("tensor", tensor)?, args.get("writer", writer)?);
-            npy::write(&mut Sink(*writer), args.tensor("tensor", tensor)?)
+            let (tensor, writer) = (args.tensor_at("tensor", tensor)?, &mut args.sink(writer)?);
+            npy::write(writer, tensor)
         })
     }
 }
@@ -105,18 +112,18 @@ pub unsafe extern "C" fn graflow_npy_write(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_flow_write(
     flow: *const graflow_image,
-    format: u32,
+    format: graflow_flow_format,
     writer: *const graflow_writer,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (flow, writer) = (args.image("flow", flow)?, args.get("writer", writer)?);
+            let (flow, writer) = (args.image("flow", flow)?, &mut args.sink(writer)?);
             match format {
-                GRAFLOW_FLOW_OFLOW => flow::write_oflow(&mut Sink(*writer), &flow),
-                GRAFLOW_FLOW_FLO => flow::write_flo(&mut Sink(*writer), &flow),
-                _ => Err(Error::unsupported("flow format")),
+                GRAFLOW_FLOW_OFLOW => flow::write_oflow(writer, &flow),
+                GRAFLOW_FLOW_FLO => flow::write_flo(writer, &flow),
+                _ => Err(Error::out_of_range("format", format, 2)),
             }
         })
     }
@@ -139,9 +146,8 @@ pub unsafe extern "C" fn graflow_frame_write_graph(
             let mut args = Args::default();
             let edges = args.slice("edges", edges.cast::<[u32; 2]>(), edge_count)?;
             let nodes = args.slice("nodes", nodes, node_count)?;
-            let (camera, writer) =
-                (args.get("intrinsics", intrinsics)?, args.get("writer", writer)?);
-            flow::write_graph(&mut Sink(*writer), edges, nodes, (*camera).into())
+            let (camera, writer) = (args.get("intrinsics", intrinsics)?, &mut args.sink(writer)?);
+            flow::write_graph(writer, edges, nodes, (*camera).into())
         })
     }
 }

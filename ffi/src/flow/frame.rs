@@ -114,23 +114,23 @@ pub struct graflow_frame {
     pub edge_count: usize,
     /// How many nodes are live.
     pub node_count: usize,
-    /// [2][max_edges] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+    /// `[2][max_edges]` positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
     pub edges: *const i16,
     /// The same with `GRAFLOW_FRAME_INT32`, and otherwise NULL.
     pub edges32: *const i32,
-    /// [max_edges], 1 for a live edge.
+    /// `[max_edges]`, 1 for a live edge.
     pub edges_mask: *const u8,
-    /// [max_nodes] positions among the masked pixels in row-major order, ascending.
+    /// `[max_nodes]` positions among the masked pixels in row-major order, ascending.
     pub nodes: *const i32,
-    /// [max_nodes], 1 for a live node.
+    /// `[max_nodes]`, 1 for a live node.
     pub nodes_mask: *const u8,
-    /// [height][width], 0 or 1.
+    /// `[height][width]`, 0 or 1.
     pub mask: *const u8,
-    /// src_v_id: [num_adja][height][width] positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
+    /// src_v_id: `[num_adja][height][width]` positions in `nodes`. NULL with `GRAFLOW_FRAME_INT32`.
     pub anchors: *const i16,
     /// The same with `GRAFLOW_FRAME_INT32`, and otherwise NULL.
     pub anchors32: *const i32,
-    /// src_neigb_id: [num_neigb][height][width] positions among the masked pixels.
+    /// src_neigb_id: `[num_neigb][height][width]` positions among the masked pixels.
     pub neighbours: *const i32,
 }
 
@@ -161,10 +161,10 @@ impl graflow_frame {
     }
 }
 
-/// The memory that loading a frame needs, or SIZE_MAX if that overflows or `options` is NULL.
+/// The memory that loading a frame needs, or SIZE_MAX if that overflows or `options` is not valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_frame_bytes(options: *const graflow_frame_options) -> usize {
-    match unsafe { Args::default().get("options", options) } {
+    match unsafe { Args::default().frame_options(options) } {
         Ok(options) if options.has(GRAFLOW_FRAME_INT32) => Frame::<i32>::bytes(options.capacity()),
         Ok(options) => Frame::<i16>::bytes(options.capacity()),
         Err(_) => usize::MAX,
@@ -185,7 +185,7 @@ pub unsafe extern "C" fn graflow_frame_load(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let (options, files) = (args.get("options", options)?, args.get("files", files)?);
+            let (options, files) = (args.frame_options(options)?, args.get("files", files)?);
             let flow = Flow::from_file(args.bytes("flow", files.flow, files.flow_bytes)?)?;
             let graph = args.bytes("graph", files.graph, files.graph_bytes)?;
             let tables =

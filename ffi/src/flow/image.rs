@@ -2,17 +2,20 @@
 
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
-use crate::tensor::graflow_dtype;
+use crate::tensor::{self, graflow_dtype};
+use crate::values::choice;
 use core::ffi::c_void;
+use graflow_core::Result;
 use graflow_core::error::ensure;
 use graflow_core::flow::{Flow, Image, Layout, Size};
 use graflow_core::memory::{DType, Element};
-use graflow_core::{Error, Result};
 
-/// Values in the order [channel][y][x].
-pub const GRAFLOW_LAYOUT_PLANAR: u32 = 0;
-/// Values in the order [y][x][channel].
-pub const GRAFLOW_LAYOUT_INTERLEAVED: u32 = 1;
+/// One of the `GRAFLOW_LAYOUT_*` codes.
+pub type graflow_layout = u32;
+/// Values in the order `[channel][y][x]`.
+pub const GRAFLOW_LAYOUT_PLANAR: graflow_layout = 0;
+/// Values in the order `[y][x][channel]`.
+pub const GRAFLOW_LAYOUT_INTERLEAVED: graflow_layout = 1;
 
 /// Pixels that someone else owns: little-endian, at any address. Flow is an image of floats, with
 /// two channels in pixels or three in metres.
@@ -26,7 +29,8 @@ pub struct graflow_image {
     pub data: *const c_void,
     /// The type of the values.
     pub dtype: graflow_dtype,
-    /// Flow is valid where every channel is finite and, unless this is 0, of at most this magnitude.
+    /// Flow is valid where every channel is finite and, unless this is 0, of at most this
+    /// magnitude.
     pub limit: f32,
     /// Pixels in a row.
     pub width: usize,
@@ -86,7 +90,7 @@ impl Args {
         image: *const graflow_image,
     ) -> Result<Image<'a, T>> {
         let image = unsafe { self.get(what, image) }?;
-        ensure(T::stores(DType::from_code(image.dtype)?), "an image has the wrong dtype")?;
+        ensure(T::stores(tensor::dtype(image.dtype)?), "an image has the wrong dtype")?;
         let bytes = image.size().span(image.strides()).saturating_mul(size_of::<T>());
         let bytes = unsafe { self.bytes(what, image.data, bytes) }?;
         let view = Image::strided(bytes, image.size(), image.strides())?;
@@ -102,19 +106,19 @@ pub unsafe extern "C" fn graflow_image_view(
     width: usize,
     height: usize,
     channels: usize,
-    layout: u32,
+    layout: graflow_layout,
     image: *mut graflow_image,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || -> Result {
-            let layout = [Layout::Planar, Layout::Interleaved].get(layout as usize);
             let size = Size { width, height, channels };
-            let strides = size.strides(*layout.ok_or(Error::unsupported("layout"))?);
-            Args::default()
-                .out("image", image)?
-                .write(graflow_image::new(data, dtype, size, strides));
-            Ok(())
+            let strides =
+                size.strides(choice("layout", layout, &[Layout::Planar, Layout::Interleaved])?);
+            let bytes = size.span(strides).saturating_mul(tensor::dtype(dtype)?.size());
+            let mut args = Args::default();
+            args.bytes("data", data, bytes)?;
+            args.put("image", image, graflow_image::new(data, dtype, size, strides))
         })
     }
 }
@@ -133,7 +137,7 @@ pub unsafe extern "C" fn graflow_image_crop(
         report(error, || -> Result {
             let image = Args::default().get_mut("image", image)?;
             // Cropping needs only addresses, so one view of bytes serves every dtype.
-            let size = DType::from_code(image.dtype)?.size();
+            let size = tensor::dtype(image.dtype)?.size();
             let strides = image.strides().map(|stride| stride.saturating_mul(size));
             let bytes = Args::default().bytes("image", image.data, image.size().span(strides))?;
             let part =

@@ -5,14 +5,17 @@ use crate::args::Args;
 use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::GRAFLOW_DTYPE_U8;
+use crate::values::choice;
 use core::ffi::c_void;
 use graflow_core::flow::{self, Border, Tolerance};
-use graflow_core::{Cpu, Error, Result};
+use graflow_core::{Cpu, Result};
 
+/// One of the `GRAFLOW_BORDER_*` codes.
+pub type graflow_border = u32;
 /// Zeros lie beyond an image's edge.
-pub const GRAFLOW_BORDER_ZEROS: u32 = 0;
+pub const GRAFLOW_BORDER_ZEROS: graflow_border = 0;
 /// The nearest pixel lies beyond an image's edge.
-pub const GRAFLOW_BORDER_NEAREST: u32 = 1;
+pub const GRAFLOW_BORDER_NEAREST: graflow_border = 1;
 
 /// Samples `image`, of float or uint8_t, bilinearly at each pixel's position plus its flow. Pixels
 /// with invalid flow become 0.
@@ -23,7 +26,7 @@ pub const GRAFLOW_BORDER_NEAREST: u32 = 1;
 pub unsafe extern "C" fn graflow_flow_warp(
     flow: *const graflow_image,
     image: *const graflow_image,
-    border: u32,
+    border: graflow_border,
     pool: *const graflow_pool,
     out: *mut c_void,
     count: usize,
@@ -33,8 +36,7 @@ pub unsafe extern "C" fn graflow_flow_warp(
         report(error, || {
             let mut args = Args::default();
             let (cpu, flow) = (args.cpu(pool)?, args.image("flow", flow)?);
-            let border = [Border::Zeros, Border::Nearest].get(border as usize);
-            let border = *border.ok_or(Error::unsupported("border"))?;
+            let border = choice("border", border, &[Border::Zeros, Border::Nearest])?;
             if args.get("image", image)?.dtype == GRAFLOW_DTYPE_U8 {
                 let image = args.image::<u8>("image", image)?;
                 flow::warp(cpu, &image, &flow, border, args.slice_mut("out", out.cast(), count)?)

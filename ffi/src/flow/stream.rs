@@ -2,14 +2,15 @@
 
 use super::frame::{GRAFLOW_FRAME_INT32, graflow_frame, graflow_frame_options};
 use super::graflow_image;
-use crate::args::{Args, place};
+use crate::args::Args;
+use crate::handle::Handle;
 use crate::status::{GRAFLOW_OK, graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use embedded_io::{ErrorKind, ErrorType, Read, Seek, SeekFrom};
-use graflow_core::Result;
 use graflow_core::flow::{
     AdjacencyRows, Flow, FlowRows, Frame, FrameCapacity, Layout, NodeId, Size,
 };
+use graflow_core::{Error, Result};
 
 /// A file on an SD card, in serial flash or anywhere else.
 #[repr(C)]
@@ -36,7 +37,8 @@ struct Source(graflow_reader, u64);
 
 impl Args {
     unsafe fn source(&mut self, what: &'static str, at: *const graflow_reader) -> Result<Source> {
-        Ok(Source(*unsafe { self.get(what, at) }?, 0))
+        let reader = *unsafe { self.get(what, at) }?;
+        reader.read.map(|_| Source(reader, 0)).ok_or(Error::null("read of a reader"))
     }
 }
 
@@ -92,9 +94,7 @@ pub unsafe extern "C" fn graflow_flow_read_rows(
             let (mut source, rows) = (args.source("reader", reader)?, args.out("rows", rows)?);
             let buffer = args.slice_mut("buffer", buffer, capacity)?;
             let file = FlowRows::open(&mut source)?;
-            if !height.is_null() {
-                args.out("height", height)?.write(file.size().height);
-            }
+            args.wanted("height", height, 1)?.fill(file.size().height);
             rows.write(file.read(&mut source, first, count, buffer)?.into());
             Ok(())
         })
@@ -125,10 +125,11 @@ pub unsafe extern "C" fn graflow_frame_read_graph(
         report(error, || -> Result {
             let mut args = Args::default();
             let (options, mut source) =
-                (args.get("options", options)?, args.source("reader", reader)?);
+                (args.frame_options(options)?, args.source("reader", reader)?);
             let memory = args.bytes_mut("memory", memory, memory_bytes)?;
             let read = if options.has(GRAFLOW_FRAME_INT32) { read::<i32> } else { read::<i16> };
-            args.out("frame", frame)?.write(read(options.capacity(), &mut source, memory)?);
+            let out = args.out("frame", frame)?;
+            out.write(read(options.capacity(), &mut source, memory)?);
             Ok(())
         })
     }
@@ -137,8 +138,8 @@ pub unsafe extern "C" fn graflow_frame_read_graph(
 /// The memory for a `graflow_adjacency_rows`.
 pub const GRAFLOW_ADJACENCY_ROWS_BYTES: usize = 256;
 
-/// Reads a frame's mask and planes one image row at a time. It lives in the caller's memory, keeps
-/// copies of its readers, needs no closing, and serves one thread at a time.
+/// Reads a frame's mask and planes one image row at a time. It keeps copies of its readers, and
+/// borrows their contexts and the memory that it was made in. One thread uses it at a time.
 pub struct graflow_adjacency_rows {
     rows: AdjacencyRows,
     mask: Source,
@@ -146,16 +147,20 @@ pub struct graflow_adjacency_rows {
     int32: bool,
 }
 
+impl Handle for graflow_adjacency_rows {
+    const TAG: [u8; 4] = *b"gfAj";
+}
+
 /// Opens the mask and adjacency files of `graflow_frame_files`, and gives the mask's size. Of the
 /// options, `num_adja`, `num_neigb` and `GRAFLOW_FRAME_INT32` count. `memory` has at least
 /// `GRAFLOW_ADJACENCY_ROWS_BYTES`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_adjacency_rows_open(
+    memory: *mut c_void,
+    memory_bytes: usize,
     options: *const graflow_frame_options,
     mask: *const graflow_reader,
     adjacency: *const graflow_reader,
-    memory: *mut c_void,
-    memory_bytes: usize,
     rows: *mut *mut graflow_adjacency_rows,
     width: *mut usize,
     height: *mut usize,
@@ -164,12 +169,16 @@ pub unsafe extern "C" fn graflow_adjacency_rows_open(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let (options, out) = (args.get("options", options)?, args.out("rows", rows)?);
+            let options = args.frame_options(options)?;
             let (mut mask, mut adjacency) =
                 (args.source("mask", mask)?, args.source("adjacency", adjacency)?);
             let (width, height) = (args.out("width", width)?, args.out("height", height)?);
-            let mut memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let room = place::<_, GRAFLOW_ADJACENCY_ROWS_BYTES>(&mut memory)?;
+            let (slot, _) = args.slot::<_, GRAFLOW_ADJACENCY_ROWS_BYTES>(
+                (memory, memory_bytes),
+                0,
+                "rows",
+                rows,
+            )?;
             let rows = AdjacencyRows::open(
                 &mut mask,
                 &mut adjacency,
@@ -179,14 +188,16 @@ pub unsafe extern "C" fn graflow_adjacency_rows_open(
             let int32 = options.has(GRAFLOW_FRAME_INT32);
             width.write(rows.size()[0]);
             height.write(rows.size()[1]);
-            out.write(room.write(graflow_adjacency_rows { rows, mask, adjacency, int32 }));
+            slot.fill(graflow_adjacency_rows { rows, mask, adjacency, int32 });
             Ok(())
         })
     }
 }
 
-/// Reads the next image row into `mask` [width], `anchors` [num_adja][width] and `neighbours`
-/// [num_neigb][width]. Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
+/// Reads the next image row into `mask[width]`, `anchors[num_adja][width]` and
+/// `neighbours[num_neigb][width]`.
+///
+/// Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
 /// the outputs are void, and the same row can be tried again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_adjacency_rows_next(
@@ -200,7 +211,7 @@ pub unsafe extern "C" fn graflow_adjacency_rows_next(
         report(error, || {
             let mut args = Args::default();
             let graflow_adjacency_rows { rows, mask: pixels, adjacency, int32 } =
-                args.get_mut("rows", rows)?;
+                args.handle_mut("rows", rows)?;
             let [width, _] = rows.size();
             let [anchor_ids, neighbour_ids] =
                 rows.planes().map(|planes| planes.saturating_mul(width));

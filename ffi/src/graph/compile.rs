@@ -11,13 +11,15 @@ use graflow_core::model::Type;
 use graflow_core::program::{Capacity, Program};
 use graflow_core::{Error, Place, Result};
 
+/// One of the `GRAFLOW_PASS_*` codes.
+pub type graflow_pass = u32;
 /// The outputs.
-pub const GRAFLOW_PASS_FORWARD: u32 = 0;
+pub const GRAFLOW_PASS_FORWARD: graflow_pass = 0;
 /// Gradients. The model takes one more input for each float output, its gradient, and gives the
 /// gradient of each float input and each weight, under that tensor's name.
-pub const GRAFLOW_PASS_BACKWARD: u32 = 1;
+pub const GRAFLOW_PASS_BACKWARD: graflow_pass = 1;
 /// The outputs, and then a step of gradient descent on every weight.
-pub const GRAFLOW_PASS_TRAIN: u32 = 2;
+pub const GRAFLOW_PASS_TRAIN: graflow_pass = 2;
 
 /// What to compile, and how much room the compiler has. With all but the first two fields zero, it
 /// is the forward pass of the whole graph.
@@ -36,19 +38,19 @@ pub struct graflow_compile_options {
     pub open: *const graflow_type,
     /// How many there are.
     pub open_count: usize,
-    /// One of the `GRAFLOW_PASS_*` codes.
-    pub pass: u32,
+    /// What the image computes.
+    pub pass: graflow_pass,
     /// For training, the number to make smaller.
     pub loss: graflow_port,
     /// For training, the rate.
     pub rate: graflow_port,
 }
 
-/// The program is kept in the workspace, since it is large for a stack.
+/// The program is kept in the scratch, since it is large for a stack.
 /// cbindgen:ignore
 const PROGRAM: usize = handle_bytes::<Program<'_>, 2688>();
 
-/// The workspace for the `values` and `constant_bytes` of a `graflow_compile_options`.
+/// The scratch for the `values` and `constant_bytes` of a `graflow_compile_options`.
 #[unsafe(no_mangle)]
 pub extern "C" fn graflow_compile_bytes(values: usize, constant_bytes: usize) -> usize {
     Program::bytes(Capacity::new(values, constant_bytes)).saturating_add(PROGRAM)
@@ -58,7 +60,7 @@ pub extern "C" fn graflow_compile_bytes(values: usize, constant_bytes: usize) ->
 unsafe fn lowered(
     graph: *mut graflow_graph,
     options: *const graflow_compile_options,
-    (workspace, bytes): (*mut c_void, usize),
+    (scratch, bytes): (*mut c_void, usize),
     error: *mut graflow_error,
     finish: &dyn Fn(&Graph<'_>, &mut Program<'_>, &mut Args) -> Result,
 ) -> graflow_status {
@@ -66,10 +68,10 @@ unsafe fn lowered(
         report(error, || -> Result<(), Named<'_>> {
             let args = &mut Args::default();
             let (graph, options) =
-                (&mut args.get_mut("graph", graph)?.0, args.get("options", options)?);
-            let mut workspace = args.bytes_mut("workspace", workspace, bytes)?;
+                (&mut args.handle_mut("graph", graph)?.graph, args.get("options", options)?);
+            let mut scratch = args.bytes_mut("scratch", scratch, bytes)?;
             let needed = graflow_compile_bytes(options.values, options.constant_bytes);
-            workspace.get(..needed).ok_or(Error::memory("workspace", needed, bytes))?;
+            scratch.get(..needed).ok_or(Error::memory("scratch", needed, bytes))?;
             let open: heapless::Vec<Type, 16> =
                 args.converted("open", options.open, options.open_count, graflow_type::get)?;
             let pass = match options.pass {
@@ -78,14 +80,16 @@ unsafe fn lowered(
                 GRAFLOW_PASS_TRAIN => {
                     Pass::Train { loss: options.loss.output(), rate: options.rate.output() }
                 }
-                _ => return Err(Error::unsupported("pass").into()),
+                pass => {
+                    return Err(Error::out_of_range("pass", pass, GRAFLOW_PASS_TRAIN + 1).into());
+                }
             };
             let scope = match options.node {
                 0 => scope(options.view),
                 node => Scope::Node(Node::from_bits(node)),
             };
             let program =
-                start(&mut workspace, Capacity::new(options.values, options.constant_bytes))?;
+                start(&mut scratch, Capacity::new(options.values, options.constant_bytes))?;
             let lowered = graph.lower(program, Lowering { scope, open: &open, pass });
             let done = lowered.and_then(|()| finish(graph, program, args));
             done.map_err(|error| match error.place {
@@ -98,25 +102,26 @@ unsafe fn lowered(
 
 /// Out of line, so that the program is on the stack only while it is made.
 #[inline(never)]
-fn start<'a>(workspace: &mut &'a mut [u8], capacity: Capacity) -> Result<&'a mut Program<'a>> {
-    let room = place::<_, PROGRAM>(workspace)?;
-    Ok(room.write(Program::new(core::mem::take(workspace), capacity)?))
+fn start<'a>(scratch: &mut &'a mut [u8], capacity: Capacity) -> Result<&'a mut Program<'a>> {
+    let room = place::<_, PROGRAM>(scratch)?;
+    Ok(room.write(Program::new(core::mem::take(scratch), capacity)?))
 }
 
-/// Infers the type of each of `count` outputs. A dim that a node makes is numbered after the graph's.
+/// Infers the type of each of `count` outputs. A dim that a node makes is numbered after the
+/// graph's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_graph_infer(
     graph: *mut graflow_graph,
     options: *const graflow_compile_options,
-    workspace: *mut c_void,
-    workspace_bytes: usize,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
     outputs: *const graflow_port,
     count: usize,
     types: *mut graflow_type,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        lowered(graph, options, (workspace, workspace_bytes), error, &|graph, program, args| {
+        lowered(graph, options, (scratch, scratch_bytes), error, &|graph, program, args| {
             let outputs = args.slice("outputs", outputs, count)?;
             for (output, ty) in outputs.iter().zip(args.slice_mut("types", types, count)?) {
                 *ty = program.ty(graph.value(output.output())?)?.into();
@@ -127,22 +132,22 @@ pub unsafe extern "C" fn graflow_graph_infer(
 }
 
 /// Compiles a graph to an image, for `graflow_model_open`, and gives its size. If `image` is too
-/// small, the error says how much is needed. The workspace is free again on return.
+/// small, the error says how much is needed. The scratch is free again on return.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_graph_compile(
     graph: *mut graflow_graph,
     options: *const graflow_compile_options,
-    workspace: *mut c_void,
-    workspace_bytes: usize,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
     image: *mut c_void,
-    image_capacity_bytes: usize,
-    image_bytes: *mut usize,
+    image_bytes: usize,
+    written: *mut usize,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        lowered(graph, options, (workspace, workspace_bytes), error, &|_, program, args| {
-            let image = args.bytes_mut("image", image, image_capacity_bytes)?;
-            args.put("image_bytes", image_bytes, program.compile()?.write(image)?.len())
+        lowered(graph, options, (scratch, scratch_bytes), error, &|_, program, args| {
+            let image = args.bytes_mut("image", image, image_bytes)?;
+            args.put("written", written, program.compile()?.write(image)?.len())
         })
     }
 }

@@ -6,19 +6,31 @@ pub mod nodes;
 pub mod query;
 pub mod views;
 
-use crate::args::{Args, handle_bytes, place};
+use crate::args::Args;
+use crate::handle::Handle;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
+use core::ops::Range;
+use graflow_core::Result;
 use graflow_core::error::Named;
 use graflow_core::graph::{Capacity, Graph, Input, Node, Output, Scope, View};
-use graflow_core::{Error, Result};
 
 /// An editable graph in the caller's memory. It copies names, attributes and constants, and
-/// borrows operators. Threads may share it while none changes, schedules or compiles it.
+/// borrows operators and that memory. Threads may share it in the calls that take it as const.
 ///
-/// An edit that fails changes nothing. Calls that give a list write its whole length to `count`,
-/// and fail with `GRAFLOW_ERROR_CAPACITY` if it exceeds `capacity`, unless the list is NULL.
-pub struct graflow_graph(Graph<'static>);
+/// An edit that fails changes nothing.
+pub struct graflow_graph {
+    graph: Graph<'static>,
+    lies_in: Range<*mut u8>,
+}
+
+impl Handle for graflow_graph {
+    const TAG: [u8; 4] = *b"gfGr";
+
+    unsafe fn register(&self, args: &mut Args, what: &'static str, writes: bool) -> Result {
+        unsafe { args.block(what, &self.lies_in, writes) }
+    }
+}
 
 /// A node. 0 is none. Once the node is removed, its handle gives `GRAFLOW_ERROR_STALE`.
 pub type graflow_node = u64;
@@ -87,7 +99,7 @@ impl graflow_graph_capacity {
 }
 
 /// cbindgen:ignore
-const HANDLE: usize = handle_bytes::<graflow_graph, 2432>();
+const HANDLE: usize = 2432;
 
 /// The memory that `graflow_graph_init` needs.
 #[unsafe(no_mangle)]
@@ -106,14 +118,33 @@ pub unsafe extern "C" fn graflow_graph_init(
 ) -> graflow_status {
     unsafe {
         report(error, || -> Result {
-            let args = &mut Args::default();
-            let (mut memory, out) =
-                (args.bytes_mut("memory", memory, memory_bytes)?, args.out("graph", graph)?);
-            let needed = graflow_graph_bytes(capacity);
-            memory.get(..needed).ok_or(Error::memory("memory", needed, memory_bytes))?;
-            let handle = place::<_, HANDLE>(&mut memory)?;
-            out.write(handle.write(graflow_graph(Graph::new(memory, capacity.get())?)));
+            let (block, capacity) = ((memory, memory_bytes), capacity.get());
+            let (slot, memory) =
+                Args::default().slot::<_, HANDLE>(block, Graph::bytes(capacity), "graph", graph)?;
+            slot.fill(graflow_graph {
+                lies_in: memory.as_mut_ptr_range(),
+                graph: Graph::new(memory, capacity)?,
+            });
             Ok(())
+        })
+    }
+}
+
+/// Says how much of each capacity is taken.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_used(
+    graph: *const graflow_graph,
+    used: *mut graflow_graph_capacity,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            let Capacity { nodes, ports, views, dims, data } = graph.used();
+            args.put(
+                "used",
+                used,
+                graflow_graph_capacity { nodes, ports, views, dims, data_bytes: data },
+            )
         })
     }
 }
@@ -127,7 +158,7 @@ unsafe fn edit<E: Into<Named<'static>>>(
     let args = &mut Args::default();
     unsafe {
         report(error, || {
-            let graph = &mut args.get_mut("graph", graph)?.0;
+            let graph = &mut args.handle_mut("graph", graph)?.graph;
             body(graph, args).map_err(Into::into).map_err(|named| match named.name {
                 "" => graph.explain(named.error),
                 _ => named,
@@ -145,33 +176,9 @@ unsafe fn ask(
     let args = &mut Args::default();
     unsafe {
         report(error, || {
-            let graph = &args.get("graph", graph)?.0;
+            let graph = &args.handle("graph", graph)?.graph;
             body(graph, args).map_err(|error| graph.explain(error))
         })
-    }
-}
-
-impl Args {
-    /// Writes a list and its length.
-    unsafe fn put_list<T>(
-        &mut self,
-        items: impl Iterator<Item = T>,
-        list: *mut T,
-        capacity: usize,
-        count: *mut usize,
-    ) -> Result {
-        let room = if list.is_null() { 0 } else { capacity };
-        let slots =
-            unsafe { self.slice_mut("list", list.cast::<core::mem::MaybeUninit<T>>(), room) }?;
-        let (count, mut len) = (unsafe { self.out("count", count) }?, 0);
-        for item in items {
-            if let Some(slot) = slots.get_mut(len) {
-                slot.write(item);
-            }
-            len += 1;
-        }
-        count.write(len);
-        if len > room && !list.is_null() { Err(Error::capacity("list", len, room)) } else { Ok(()) }
     }
 }
 

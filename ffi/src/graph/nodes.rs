@@ -63,7 +63,8 @@ pub unsafe extern "C" fn graflow_graph_add_input(
     }
 }
 
-/// Adds a node that gives a copy of `tensor`. If it is `trainable`, it is a weight and has a gradient.
+/// Adds a node that gives a copy of `tensor`. If it is `trainable`, it is a weight and has a
+/// gradient.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_graph_add_constant(
     graph: *mut graflow_graph,
@@ -75,9 +76,8 @@ pub unsafe extern "C" fn graflow_graph_add_constant(
 ) -> graflow_status {
     unsafe {
         add(graph, name, node, error, |graph, args, name| {
-            let given = args.get("tensor", tensor)?;
             let add = if trainable { Graph::add_weight } else { Graph::add_constant };
-            Ok(add(graph, name, args.tensor("data", given)?)?)
+            Ok(add(graph, name, args.tensor_at("tensor", tensor)?)?)
         })
     }
 }
@@ -152,8 +152,8 @@ pub unsafe extern "C" fn graflow_graph_set_constant(
 ) -> graflow_status {
     unsafe {
         edit(graph, error, |graph, args| {
-            let (given, out) = (args.get("tensor", tensor)?, args.out("node", node)?);
-            let constant = graph.set_constant(input.input(), args.tensor("data", given)?);
+            let (tensor, out) = (args.tensor_at("tensor", tensor)?, args.out("node", node)?);
+            let constant = graph.set_constant(input.input(), tensor);
             constant.map(|node| _ = out.write(node.to_bits()))
         })
     }

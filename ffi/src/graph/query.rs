@@ -1,8 +1,8 @@
 //! Questions about nodes and their neighbours.
 
 use super::{ask, graflow_graph, graflow_node, graflow_port, graflow_view};
-use crate::model::types::graflow_name;
 use crate::status::{graflow_error, graflow_status};
+use crate::values::graflow_name;
 use core::ffi::c_char;
 use graflow_core::Error;
 use graflow_core::graph::{Node, Role, View};
@@ -91,12 +91,8 @@ pub unsafe extern "C" fn graflow_graph_sources(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.sources(Node::from_bits(node))?.map(Into::into),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.sources(Node::from_bits(node))?.map(Into::into))
         })
     }
 }
@@ -113,7 +109,8 @@ pub unsafe extern "C" fn graflow_graph_consumers(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(graph.consumers(output.output())?.map(Into::into), list, capacity, count)
+            args.list("list", list, capacity, count)?
+                .finish(graph.consumers(output.output())?.map(Into::into))
         })
     }
 }
@@ -130,12 +127,8 @@ pub unsafe extern "C" fn graflow_graph_parents(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.parents(Node::from_bits(node))?.map(Node::to_bits),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.parents(Node::from_bits(node))?.map(Node::to_bits))
         })
     }
 }
@@ -152,12 +145,8 @@ pub unsafe extern "C" fn graflow_graph_children(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.children(Node::from_bits(node))?.map(Node::to_bits),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.children(Node::from_bits(node))?.map(Node::to_bits))
         })
     }
 }
@@ -174,12 +163,8 @@ pub unsafe extern "C" fn graflow_graph_views_of(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.views_of(Node::from_bits(node))?.map(View::to_bits),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.views_of(Node::from_bits(node))?.map(View::to_bits))
         })
     }
 }

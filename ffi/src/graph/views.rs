@@ -74,13 +74,10 @@ pub unsafe extern "C" fn graflow_graph_nodes(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| match view {
-            0 => args.put_list(graph.nodes().map(Node::to_bits), list, capacity, count),
-            _ => args.put_list(
-                graph.view_nodes(View::from_bits(view))?.map(Node::to_bits),
-                list,
-                capacity,
-                count,
-            ),
+            0 => args.list("list", list, capacity, count)?.finish(graph.nodes().map(Node::to_bits)),
+            _ => args
+                .list("list", list, capacity, count)?
+                .finish(graph.view_nodes(View::from_bits(view))?.map(Node::to_bits)),
         })
     }
 }
@@ -97,12 +94,8 @@ pub unsafe extern "C" fn graflow_graph_view_inputs(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.view_inputs(View::from_bits(view))?.map(Into::into),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.view_inputs(View::from_bits(view))?.map(Into::into))
         })
     }
 }
@@ -119,12 +112,8 @@ pub unsafe extern "C" fn graflow_graph_view_outputs(
 ) -> graflow_status {
     unsafe {
         ask(graph, error, |graph, args| {
-            args.put_list(
-                graph.view_outputs(View::from_bits(view))?.map(Into::into),
-                list,
-                capacity,
-                count,
-            )
+            args.list("list", list, capacity, count)?
+                .finish(graph.view_outputs(View::from_bits(view))?.map(Into::into))
         })
     }
 }
@@ -141,7 +130,8 @@ pub unsafe extern "C" fn graflow_graph_schedule(
 ) -> graflow_status {
     unsafe {
         edit(graph, error, |graph, args| {
-            args.put_list(graph.schedule(scope(view))?.map(Node::to_bits), list, capacity, count)
+            args.list("list", list, capacity, count)?
+                .finish(graph.schedule(scope(view))?.map(Node::to_bits))
         })
     }
 }

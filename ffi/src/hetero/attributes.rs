@@ -4,6 +4,7 @@ use super::graflow_hetero;
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
+use crate::values::graflow_name;
 use core::ffi::{c_char, c_void};
 use graflow_core::hetero::{Attributes, Feature, Owner};
 use graflow_core::memory::copy;
@@ -12,12 +13,10 @@ use graflow_core::{Error, Result};
 /// A named array with a row for each node of a type or each edge of a relation, or a file's label.
 #[repr(C)]
 pub struct graflow_hetero_feature {
-    /// UTF-8, with no zero byte at its end.
-    pub name: *const c_char,
-    /// The length of the name.
-    pub name_bytes: usize,
-    /// Whether `owner` is a relation, not a node type.
-    pub of_edges: bool,
+    /// Its name.
+    pub name: graflow_name,
+    /// Unless 0, `owner` is a relation, not a node type.
+    pub of_edges: u32,
     /// The node type or the relation.
     pub owner: usize,
     /// The values, which may be at any address.
@@ -28,21 +27,15 @@ impl graflow_hetero_feature {
     pub(super) fn new(owner: Owner, Feature { name, tensor }: Feature<'_>) -> Self {
         let (Owner::Nodes(at) | Owner::Edges(at)) = owner;
         let of_edges = owner == Owner::Edges(at);
-        Self {
-            name: name.as_ptr().cast(),
-            name_bytes: name.len(),
-            of_edges,
-            owner: at,
-            tensor: tensor.into(),
-        }
+        Self { name: name.into(), of_edges: of_edges.into(), owner: at, tensor: tensor.into() }
     }
 
     unsafe fn read<'a>(&self, args: &mut Args) -> Result<(Owner, Feature<'a>)> {
         let name =
-            str::from_utf8(unsafe { args.bytes("name", self.name.cast(), self.name_bytes) }?);
+            str::from_utf8(unsafe { args.bytes("name", self.name.text.cast(), self.name.bytes) }?);
         let name = name.map_err(|_| Error::invalid("a name must be UTF-8"))?;
         let tensor = unsafe { args.tensor("tensor", &self.tensor) }?;
-        Ok((owner(self.of_edges, self.owner), Feature { name, tensor }))
+        Ok((owner(self.of_edges != 0, self.owner), Feature { name, tensor }))
     }
 }
 
@@ -138,8 +131,8 @@ pub unsafe extern "C" fn graflow_hetero_set_attributes(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let handle = args.get_mut("graph", graph)?;
-            args.hetero_memory(handle)?;
+            let handle = args.handle_mut("graph", graph)?;
+
             let (size, written) = (handle.graph.size(), (memory, memory_bytes));
             let name = |args: &mut Args, name: &*const c_char| args.text("name", *name);
             let types = each(args.slice("type_names", type_names, size.types)?, written, name)?;
@@ -171,13 +164,15 @@ pub unsafe extern "C" fn graflow_hetero_carry(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let parents = args.heteros(parents, count, (memory, memory_bytes))?;
-            if parents.clone().any(|parent| core::ptr::eq(parent, graph)) {
-                return Err(Error::overlap("parents"));
-            }
-            let (handle, parents) =
-                (args.get_mut("graph", graph)?, parents.map(|parent| parent.attributes));
-            args.hetero_memory(handle)?;
+            let handle = args.handle_mut("graph", graph)?;
+            let is_parent = args.slice("parents", parents, count)?.contains(&graph.cast_const());
+            let parents = if is_parent {
+                Err(Error::overlap("parents"))
+            } else {
+                args.heteros(parents, count, (memory, memory_bytes))
+            };
+            let parents = parents?.map(|parent| parent.attributes);
+
             let encoded = Filling::with(args.bytes_mut("memory", memory, memory_bytes)?, |out| {
                 match (&handle.derived, parents.clone().next()) {
                     (Some(derived), Some(parent)) if count == 1 => {
@@ -192,24 +187,50 @@ pub unsafe extern "C" fn graflow_hetero_carry(
     }
 }
 
-/// The name of a node type or, if `of_edges`, of a relation: UTF-8 with no zero byte at its end.
+/// The name of a node type or, if `of_edges`, of a relation.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_hetero_name(
     graph: *const graflow_hetero,
     of_edges: bool,
     index: usize,
-    name: *mut *const c_char,
-    name_bytes: *mut usize,
+    name: *mut graflow_name,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let found = args.hetero(graph)?.attributes.name(owner(of_edges, index))?;
-            let (name, name_bytes) = (args.out("name", name)?, args.out("name_bytes", name_bytes)?);
-            name.write(found.as_ptr().cast());
-            name_bytes.write(found.len());
-            Ok::<_, Error>(())
+            let found = args.handle("graph", graph)?.attributes.name(owner(of_edges, index))?;
+            args.put("name", name, found.into())
+        })
+    }
+}
+
+/// Finds the node type or, if `of_edges`, the one relation with this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_hetero_find_name(
+    graph: *const graflow_hetero,
+    of_edges: bool,
+    name: *const c_char,
+    index: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || {
+            let mut args = Args::default();
+            let (attributes, name) =
+                (args.handle("graph", graph)?.attributes, args.text("name", name)?);
+            let names: &mut dyn Iterator<Item = &str> = if of_edges {
+                &mut attributes.relation_names()
+            } else {
+                &mut attributes.type_names()
+            };
+            let mut found = names.enumerate().filter(|&(_, own)| own == name);
+            let (first, _) = found.next().ok_or(Error::not_found("name"))?;
+            graflow_core::error::ensure(
+                found.next().is_none(),
+                "several relations have this name",
+            )?;
+            args.put("index", index, first)
         })
     }
 }
@@ -226,13 +247,12 @@ pub unsafe extern "C" fn graflow_hetero_feature_at(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let all = args.hetero(graph)?.attributes.all();
+            let all = args.handle("graph", graph)?.attributes.all();
             let (owner, found) = all
                 .clone()
                 .nth(index)
                 .ok_or_else(|| Error::out_of_range("feature", index, all.count()))?;
-            args.out("feature", feature)?.write(graflow_hetero_feature::new(owner, found));
-            Ok::<_, Error>(())
+            args.put("feature", feature, graflow_hetero_feature::new(owner, found))
         })
     }
 }
@@ -250,10 +270,10 @@ pub unsafe extern "C" fn graflow_hetero_find_feature(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let features = args.hetero(graph)?.attributes.features(owner(of_edges, index))?;
+            let features =
+                args.handle("graph", graph)?.attributes.features(owner(of_edges, index))?;
             let found = features.get(args.text("name", name)?)?;
-            args.out("tensor", tensor)?.write(found.into());
-            Ok::<_, Error>(())
+            args.put("tensor", tensor, found.into())
         })
     }
 }

@@ -48,10 +48,8 @@ impl Args {
     ) -> Result<Groups<'a>> {
         unsafe {
             let lists = self.get(what, lists)?;
-            let starts = self.slice(what, lists.starts, lists.count.saturating_add(1))?;
-            let items =
-                self.slice(what, lists.ids, starts.last().map_or(0, |&len| len as usize))?;
-            Ok(Groups { starts, items })
+            let (starts, total) = self.starts(what, lists.starts, lists.count)?;
+            Ok(Groups { starts, items: self.slice(what, lists.ids, total)? })
         }
     }
 
@@ -63,7 +61,7 @@ impl Args {
         operation: Operation<'_>,
     ) -> Result {
         unsafe {
-            let (parent, output) = (self.hetero(graph)?, self.get("output", output)?);
+            let (parent, output) = (self.handle("graph", graph)?, self.get("output", output)?);
             let room = output.room.into();
             self.new_hetero(
                 (output.memory, output.memory_bytes),
@@ -80,7 +78,8 @@ impl Args {
         }
     }
 
-    /// Checks `count` graphs one by one, since together they have more buffers than a call can hold.
+    /// Checks `count` graphs one by one, since together they have more buffers than a call can
+    /// hold.
     pub(super) unsafe fn heteros<'a>(
         &mut self,
         graphs: *const *const graflow_hetero,
@@ -91,10 +90,13 @@ impl Args {
         for &graph in graphs {
             let mut args = Self::default();
             unsafe {
-                args.hetero(graph).and_then(|_| args.bytes_mut("memory", memory, memory_bytes))
+                args.handle("graph", graph)
+                    .and_then(|_| args.bytes_mut("memory", memory, memory_bytes))
             }?;
         }
-        Ok(graphs.iter().map(|&graph| unsafe { &*graph }))
+        Ok(graphs
+            .iter()
+            .filter_map(|&graph| unsafe { Self::default().handle("graph", graph) }.ok()))
     }
 }
 
@@ -280,7 +282,7 @@ pub unsafe extern "C" fn graflow_hetero_reverse(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let parent = args.hetero(graph)?;
+            let parent = args.handle("graph", graph)?;
             let attributes = if keep_edge_features {
                 parent.attributes
             } else {

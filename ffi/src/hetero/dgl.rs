@@ -1,21 +1,24 @@
 //! DGL's files in memory.
 
 use super::attributes::{Filling, graflow_hetero_feature, owner};
-use super::{GRAFLOW_HETERO_BYTES, choice, graflow_hetero};
+use super::{GRAFLOW_HETERO_BYTES, graflow_hetero};
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
+use crate::values::{choice, flags};
 use core::ffi::{c_char, c_void};
 use graflow_core::Error;
 use graflow_core::hetero::Owner;
 use graflow_core::hetero::dgl::{self, File, Format, Saved};
 
+/// One of the `GRAFLOW_DGL_*` bits, or for several formats their sum.
+pub type graflow_dgl_format = u32;
 /// A source and a destination for each edge.
-pub const GRAFLOW_DGL_COO: u32 = 1;
+pub const GRAFLOW_DGL_COO: graflow_dgl_format = 1;
 /// Edges grouped by source.
-pub const GRAFLOW_DGL_CSR: u32 = 2;
+pub const GRAFLOW_DGL_CSR: graflow_dgl_format = 2;
 /// Edges grouped by destination.
-pub const GRAFLOW_DGL_CSC: u32 = 4;
+pub const GRAFLOW_DGL_CSC: graflow_dgl_format = 4;
 
 /// The version of a file of dgl.save_graphs, or 0 for a bare stream, and its number of graphs. Here
 /// and below, the file may be at any address.
@@ -56,8 +59,7 @@ pub unsafe extern "C" fn graflow_dgl_label(
                 .clone()
                 .nth(index)
                 .ok_or_else(|| Error::out_of_range("label", index, labels.count()))?;
-            args.out("label", label)?.write(graflow_hetero_feature::new(Owner::Nodes(0), found));
-            Ok::<_, Error>(())
+            args.put("label", label, graflow_hetero_feature::new(Owner::Nodes(0), found))
         })
     }
 }
@@ -80,8 +82,7 @@ pub unsafe extern "C" fn graflow_dgl_feature(
             let file = File::new(args.bytes("file", file, file_bytes)?)?;
             let features = file.graph(graph)?.attributes().features(owner(of_edges, index))?;
             let found = features.get(args.text("name", name)?)?;
-            args.out("tensor", tensor)?.write(found.into());
-            Ok::<_, Error>(())
+            args.put("tensor", tensor, found.into())
         })
     }
 }
@@ -94,7 +95,7 @@ pub unsafe extern "C" fn graflow_dgl_matrix(
     file_bytes: usize,
     graph: usize,
     relation: usize,
-    format: u32,
+    format: graflow_dgl_format,
     arrays: *mut graflow_tensor,
     error: *mut graflow_error,
 ) -> graflow_status {
@@ -116,9 +117,11 @@ pub unsafe extern "C" fn graflow_dgl_matrix(
                 .matrices()
                 .find(|matrix| Some(matrix.format) == format)
                 .ok_or(Error::not_found("stored format"))?;
-            args.out("arrays", arrays.cast::<[graflow_tensor; 3]>())?
-                .write(matrix.arrays()?.map(Into::into));
-            Ok::<_, Error>(())
+            args.put(
+                "arrays",
+                arrays.cast::<[graflow_tensor; 3]>(),
+                matrix.arrays()?.map(Into::into),
+            )
         })
     }
 }
@@ -137,8 +140,7 @@ pub unsafe extern "C" fn graflow_dgl_load_bytes(
             let mut args = Args::default();
             let file = File::new(args.bytes("file", file, file_bytes)?)?;
             let needed = file.graph(graph)?.load_bytes().saturating_add(GRAFLOW_HETERO_BYTES);
-            args.out("memory_bytes", memory_bytes)?.write(needed);
-            Ok::<_, Error>(())
+            args.put("memory_bytes", memory_bytes, needed)
         })
     }
 }
@@ -176,7 +178,7 @@ pub unsafe extern "C" fn graflow_dgl_write(
     count: usize,
     labels: *const graflow_hetero_feature,
     label_count: usize,
-    formats: u32,
+    formats: graflow_dgl_format,
     memory: *mut c_void,
     memory_bytes: usize,
     written: *mut usize,
@@ -188,12 +190,7 @@ pub unsafe extern "C" fn graflow_dgl_write(
             let graphs = args.heteros(graphs, count, (memory, memory_bytes))?;
             let labels =
                 args.features(labels, label_count, (memory, memory_bytes))?.map(|(_, label)| label);
-            graflow_core::error::ensure(
-                formats < 8,
-                "the formats must be a sum of GRAFLOW_DGL_* bits",
-            )?;
-            let formats =
-                [GRAFLOW_DGL_COO, GRAFLOW_DGL_CSR, GRAFLOW_DGL_CSC].map(|bit| formats & bit != 0);
+            let formats = flags("formats", formats)?;
             let saved = graphs.map(move |handle| Saved {
                 id_type: handle.id_type,
                 formats,
@@ -220,7 +217,7 @@ pub unsafe extern "C" fn graflow_dgl_write_stream(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let handle = args.hetero(graph)?;
+            let handle = args.handle("graph", graph)?;
             let (memory, written) =
                 (args.bytes_mut("memory", memory, memory_bytes)?, args.out("written", written)?);
             written.write(

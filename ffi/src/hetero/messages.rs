@@ -1,21 +1,13 @@
 //! Message passing and read-out.
 
-use super::{choice, graflow_hetero};
+use super::graflow_hetero;
 use crate::args::Args;
 use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
+use crate::values::{choice, graflow_reduction};
 use core::ffi::c_void;
 use graflow_core::hetero::{self, Direction};
 use graflow_core::kernels::segment::Reduction;
-
-/// The sum.
-pub const GRAFLOW_REDUCE_SUM: u32 = 0;
-/// The sum divided by the number of rows.
-pub const GRAFLOW_REDUCE_MEAN: u32 = 1;
-/// The greatest value.
-pub const GRAFLOW_REDUCE_MAX: u32 = 2;
-/// The least value.
-pub const GRAFLOW_REDUCE_MIN: u32 = 3;
 
 /// The scratch for graflow_hetero_read_out over `rows` rows.
 #[unsafe(no_mangle)]
@@ -30,7 +22,7 @@ pub extern "C" fn graflow_hetero_read_out_bytes(rows: usize) -> usize {
 pub unsafe extern "C" fn graflow_hetero_aggregate(
     graph: *const graflow_hetero,
     relation: usize,
-    reduce: u32,
+    reduce: graflow_reduction,
     x: *const f32,
     width: usize,
     weights: *const f32,
@@ -42,13 +34,12 @@ pub unsafe extern "C" fn graflow_hetero_aggregate(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let graph = &args.hetero(graph)?.graph;
+            let graph = &args.handle("graph", graph)?.graph;
             let (incoming, relation) =
                 (graph.adjacency(relation, Direction::In)?, graph.relation(relation)?);
-            let x = args.slice("x", x, relation.sources.saturating_mul(width))?;
-            let weights =
-                args.slice("weights", weights, relation.src.len().saturating_mul(heads))?;
-            let y = args.slice_mut("y", y, relation.destinations.saturating_mul(width))?;
+            let x = args.rows("x", x, relation.sources, width)?;
+            let weights = args.rows("weights", weights, relation.src.len(), heads)?;
+            let y = args.rows_mut("y", y, relation.destinations, width)?;
             incoming.aggregate(
                 args.cpu(pool)?,
                 choice("reduce", reduce, Reduction::ALL)?,
@@ -61,8 +52,8 @@ pub unsafe extern "C" fn graflow_hetero_aggregate(
     }
 }
 
-/// Normalises `scores`, `heads` for each edge, over the in-edges of each destination. Needs the index
-/// of in-edges.
+/// Normalises `scores`, `heads` for each edge, over the in-edges of each destination. Needs the
+/// index of in-edges.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_hetero_edge_softmax(
     graph: *const graflow_hetero,
@@ -74,9 +65,8 @@ pub unsafe extern "C" fn graflow_hetero_edge_softmax(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let incoming = args.hetero(graph)?.graph.adjacency(relation, Direction::In)?;
-            let scores =
-                args.slice_mut("scores", scores, incoming.edge_ids.len().saturating_mul(heads))?;
+            let incoming = args.handle("graph", graph)?.graph.adjacency(relation, Direction::In)?;
+            let scores = args.rows_mut("scores", scores, incoming.edge_ids.len(), heads)?;
             incoming.edge_softmax(graflow_core::Cpu::detect(), scores)
         })
     }
@@ -88,7 +78,7 @@ pub unsafe extern "C" fn graflow_hetero_edge_softmax(
 pub unsafe extern "C" fn graflow_hetero_read_out(
     starts: *const u32,
     graphs: usize,
-    reduce: u32,
+    reduce: graflow_reduction,
     x: *const f32,
     width: usize,
     pool: *const graflow_pool,
@@ -100,14 +90,10 @@ pub unsafe extern "C" fn graflow_hetero_read_out(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let starts = args.slice("starts", starts, graphs.saturating_add(1))?;
-            let x = args.slice(
-                "x",
-                x,
-                starts.last().map_or(0, |&rows| width.saturating_mul(rows as usize)),
-            )?;
+            let (starts, rows) = args.starts("starts", starts, graphs)?;
+            let x = args.rows("x", x, rows, width)?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
-            let y = args.slice_mut("y", y, graphs.saturating_mul(width))?;
+            let y = args.rows_mut("y", y, graphs, width)?;
             hetero::read_out(
                 args.cpu(pool)?,
                 choice("reduce", reduce, Reduction::ALL)?,

@@ -1,6 +1,6 @@
 //! Indices, and questions about nodes and edges.
 
-use super::graflow_hetero;
+use super::{graflow_direction, graflow_hetero};
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
@@ -47,7 +47,7 @@ pub extern "C" fn graflow_hetero_is_multigraph_bytes(nodes: usize) -> usize {
 type Found<'a> = &'a mut dyn FnMut(Edge);
 
 impl Args {
-    /// Writes the edges that `find` reports, and their number. Past `capacity` they are only counted.
+    /// Writes the edges that `find` reports, and their number.
     unsafe fn edges(
         &mut self,
         edges: *mut graflow_hetero_edge,
@@ -55,21 +55,9 @@ impl Args {
         count: *mut usize,
         find: &dyn Fn(Found<'_>) -> Result,
     ) -> Result {
-        let (edges, count) =
-            unsafe { (self.slice_mut("edges", edges, capacity)?, self.out("count", count)?) };
-        let mut len = 0usize;
-        find(&mut |Edge { src, dst, id }| {
-            edges
-                .get_mut(len)
-                .into_iter()
-                .for_each(|edge| *edge = graflow_hetero_edge { src, dst, id });
-            len = len.saturating_add(1);
-        })?;
-        if len > capacity {
-            return Err(Error::capacity("edges", len, capacity));
-        }
-        count.write(len);
-        Ok(())
+        let mut list = unsafe { self.list("edges", edges, capacity, count) }?;
+        find(&mut |Edge { src, dst, id }| list.push(graflow_hetero_edge { src, dst, id }))?;
+        list.finish([])
     }
 }
 
@@ -78,7 +66,7 @@ impl Args {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_hetero_build_index(
     graph: *mut graflow_hetero,
-    direction: u32,
+    direction: graflow_direction,
     memory: *mut c_void,
     memory_bytes: usize,
     error: *mut graflow_error,
@@ -86,8 +74,8 @@ pub unsafe extern "C" fn graflow_hetero_build_index(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let handle = args.get_mut("graph", graph)?;
-            args.hetero_memory(handle)?;
+            let handle = args.handle_mut("graph", graph)?;
+
             handle.graph = handle.graph.indexed(
                 super::direction(direction)?,
                 args.bytes_mut("memory", memory, memory_bytes)?,
@@ -102,24 +90,24 @@ pub unsafe extern "C" fn graflow_hetero_build_index(
 pub unsafe extern "C" fn graflow_hetero_view_index(
     graph: *const graflow_hetero,
     relation: usize,
-    direction: u32,
+    direction: graflow_direction,
     adjacency: *mut graflow_hetero_adjacency,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let rows =
-                args.hetero(graph)?.graph.adjacency(relation, super::direction(direction)?)?;
+            let rows = args
+                .handle("graph", graph)?
+                .graph
+                .adjacency(relation, super::direction(direction)?)?;
             let [starts, neighbours, edge_ids] =
                 [rows.starts, rows.neighbours, rows.edge_ids].map(<[u32]>::as_ptr);
-            args.out("adjacency", adjacency)?.write(graflow_hetero_adjacency {
-                nodes: rows.nodes(),
-                starts,
-                neighbours,
-                edge_ids,
-            });
-            Ok::<_, Error>(())
+            args.put(
+                "adjacency",
+                adjacency,
+                graflow_hetero_adjacency { nodes: rows.nodes(), starts, neighbours, edge_ids },
+            )
         })
     }
 }
@@ -137,7 +125,8 @@ pub unsafe extern "C" fn graflow_hetero_has_nodes(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (graph, ids) = (&args.hetero(graph)?.graph, args.slice("ids", ids, count)?);
+            let (graph, ids) =
+                (&args.handle("graph", graph)?.graph, args.slice("ids", ids, count)?);
             for (found, &id) in args.slice_mut("found", found, count)?.iter_mut().zip(ids) {
                 *found = graph.has_node(node_type, id)?.into();
             }
@@ -146,12 +135,13 @@ pub unsafe extern "C" fn graflow_hetero_has_nodes(
     }
 }
 
-/// Writes the in-degrees of all `count` destinations of a relation, or the out-degrees of its sources.
+/// Writes the in-degrees of all `count` destinations of a relation, or the out-degrees of its
+/// sources.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_hetero_degrees(
     graph: *const graflow_hetero,
     relation: usize,
-    direction: u32,
+    direction: graflow_direction,
     degrees: *mut u32,
     count: usize,
     error: *mut graflow_error,
@@ -159,7 +149,7 @@ pub unsafe extern "C" fn graflow_hetero_degrees(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let relation = args.hetero(graph)?.graph.relation(relation)?;
+            let relation = args.handle("graph", graph)?.graph.relation(relation)?;
             relation
                 .degrees(super::direction(direction)?, args.slice_mut("degrees", degrees, count)?)
         })
@@ -179,8 +169,10 @@ pub unsafe extern "C" fn graflow_hetero_find_edges(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (relation, ids) =
-                (args.hetero(graph)?.graph.relation(relation)?, args.slice("ids", ids, count)?);
+            let (relation, ids) = (
+                args.handle("graph", graph)?.graph.relation(relation)?,
+                args.slice("ids", ids, count)?,
+            );
             args.edges(edges, count, &mut 0, &|visit| {
                 ids.iter().try_for_each(|&id| relation.find_edge(id).map(&mut *visit))
             })
@@ -194,7 +186,7 @@ pub unsafe extern "C" fn graflow_hetero_find_edges(
 pub unsafe extern "C" fn graflow_hetero_edges_of(
     graph: *const graflow_hetero,
     relation: usize,
-    direction: u32,
+    direction: graflow_direction,
     nodes: *const u32,
     node_count: usize,
     edges: *mut graflow_hetero_edge,
@@ -206,7 +198,7 @@ pub unsafe extern "C" fn graflow_hetero_edges_of(
         report(error, || {
             let mut args = Args::default();
             let (graph, nodes) =
-                (&args.hetero(graph)?.graph, args.slice("nodes", nodes, node_count)?);
+                (&args.handle("graph", graph)?.graph, args.slice("nodes", nodes, node_count)?);
             args.edges(edges, capacity, count, &|visit| {
                 graph.edges_of(relation, super::direction(direction)?, nodes, visit)
             })
@@ -232,7 +224,7 @@ pub unsafe extern "C" fn graflow_hetero_edges_between(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let graph = &args.hetero(graph)?.graph;
+            let graph = &args.handle("graph", graph)?.graph;
             let ends = args.slice("src", src, pairs)?.iter().zip(args.slice("dst", dst, pairs)?);
             args.edges(edges, capacity, count, &|visit| {
                 ends.clone().enumerate().try_for_each(|(at, (&src, &dst))| {
@@ -262,7 +254,8 @@ pub unsafe extern "C" fn graflow_hetero_is_multigraph(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (graph, answer) = (&args.hetero(graph)?.graph, args.out("answer", answer)?);
+            let (graph, answer) =
+                (&args.handle("graph", graph)?.graph, args.out("answer", answer)?);
             answer.write(graph.is_multigraph(args.bytes_mut(
                 "scratch",
                 scratch,

@@ -5,18 +5,20 @@ use core::ffi::{c_char, c_void};
 use graflow_core::program::Attr;
 use graflow_core::{Error, Result};
 
+/// One of the `GRAFLOW_ATTRIBUTE_*` codes.
+pub type graflow_attribute_kind = u32;
 /// `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
-pub const GRAFLOW_ATTRIBUTE_INT: u32 = 0;
+pub const GRAFLOW_ATTRIBUTE_INT: graflow_attribute_kind = 0;
 /// `real` holds a float.
-pub const GRAFLOW_ATTRIBUTE_FLOAT: u32 = 1;
+pub const GRAFLOW_ATTRIBUTE_FLOAT: graflow_attribute_kind = 1;
 /// `items` is the name of a choice, ending in a zero byte.
-pub const GRAFLOW_ATTRIBUTE_TEXT: u32 = 2;
+pub const GRAFLOW_ATTRIBUTE_TEXT: graflow_attribute_kind = 2;
 /// `items` is `count` int32_t values.
-pub const GRAFLOW_ATTRIBUTE_INTS: u32 = 3;
+pub const GRAFLOW_ATTRIBUTE_INTS: graflow_attribute_kind = 3;
 /// `items` is `count` floats.
-pub const GRAFLOW_ATTRIBUTE_FLOATS: u32 = 4;
+pub const GRAFLOW_ATTRIBUTE_FLOATS: graflow_attribute_kind = 4;
 /// `items` is `count` graflow_axis values.
-pub const GRAFLOW_ATTRIBUTE_AXES: u32 = 5;
+pub const GRAFLOW_ATTRIBUTE_AXES: graflow_attribute_kind = 5;
 
 /// The most attributes that one call of this API takes.
 pub const GRAFLOW_MAX_ATTRIBUTES: usize = 16;
@@ -26,8 +28,8 @@ pub const GRAFLOW_MAX_ATTRIBUTES: usize = 16;
 pub struct graflow_attribute {
     /// Its name.
     pub name: *const c_char,
-    /// One of the `GRAFLOW_ATTRIBUTE_*` codes.
-    pub kind: u32,
+    /// Which fields hold its value.
+    pub kind: graflow_attribute_kind,
     /// An integer.
     pub integer: i32,
     /// A float.
@@ -48,21 +50,6 @@ impl Args {
     ) -> Result<Attributes<'a>> {
         unsafe { self.converted("attributes", at, count, |attribute| read(attribute)) }
     }
-
-    /// At most `N` items, each through `convert`.
-    pub(crate) unsafe fn converted<S, T, const N: usize>(
-        &mut self,
-        what: &'static str,
-        at: *const S,
-        count: usize,
-        convert: impl Fn(&S) -> Result<T>,
-    ) -> Result<heapless::Vec<T, N>> {
-        let mut items = heapless::Vec::new();
-        for item in unsafe { self.slice(what, at, count) }? {
-            items.push(convert(item)?).map_err(|_| Error::capacity(what, count, N))?;
-        }
-        Ok(items)
-    }
 }
 
 unsafe fn read<'a>(attribute: &graflow_attribute) -> Result<(&'a str, Attr<'a>)> {
@@ -75,7 +62,13 @@ unsafe fn read<'a>(attribute: &graflow_attribute) -> Result<(&'a str, Attr<'a>)>
             GRAFLOW_ATTRIBUTE_INTS => Attr::Ints(args.slice("items", items.cast(), count)?),
             GRAFLOW_ATTRIBUTE_FLOATS => Attr::Floats(args.slice("items", items.cast(), count)?),
             GRAFLOW_ATTRIBUTE_AXES => Attr::Axes(args.slice("items", items.cast(), count)?),
-            _ => return Err(Error::unsupported("kind of attribute")),
+            kind => {
+                return Err(Error::out_of_range(
+                    "kind of attribute",
+                    kind,
+                    GRAFLOW_ATTRIBUTE_AXES + 1,
+                ));
+            }
         };
         Ok((args.text("name of an attribute", attribute.name)?, value))
     }

@@ -1,7 +1,9 @@
 //! Lending a Rust object to a C callback, and keeping the errors of the calls made on it.
 
 use crate::args::Args;
-use crate::status::{GRAFLOW_ERROR_NULL, GRAFLOW_OK, callback, graflow_status};
+use crate::status::{
+    GRAFLOW_ERROR_MISALIGNED, GRAFLOW_ERROR_NULL, GRAFLOW_OK, callback, graflow_status,
+};
 use graflow_core::{Error, Result};
 
 /// What the pointer that a callback is given leads to.
@@ -25,6 +27,9 @@ impl<T> Loan<'_, T> {
         loan: *mut Self,
         body: impl FnOnce(&mut T, &mut Args) -> Result,
     ) -> graflow_status {
+        if !loan.is_aligned() {
+            return GRAFLOW_ERROR_MISALIGNED;
+        }
         let Some(loan) = (unsafe { loan.as_mut() }) else { return GRAFLOW_ERROR_NULL };
         match body(loan.object, &mut Args::default()) {
             Ok(()) => GRAFLOW_OK,

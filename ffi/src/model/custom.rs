@@ -128,6 +128,7 @@ unsafe fn read(args: &mut Args, given: &graflow_operator_definition) -> Result<C
     unsafe {
         let kernel = args.get("kernel", given.kernel)?;
         args.text("name of the kernel", kernel.name)?;
+        kernel.forward.ok_or(Error::null("forward of the kernel"))?;
         let name = |&name: &*const c_char| Args::default().text("name of a port", name);
         let port = |text: &_| name(text).map(Port::data);
         let mut inputs = args.converted("inputs", given.inputs, given.input_count, port)?;

@@ -1,16 +1,27 @@
 //! Opening an image and asking what it holds.
 
-use super::types::{graflow_name, graflow_type};
-use crate::args::{Args, place};
+use super::types::graflow_type;
+use crate::args::Args;
+use crate::handle::Handle;
 use crate::status::{graflow_error, graflow_status, report};
+use crate::values::graflow_name;
 use core::ffi::{c_char, c_void};
 use graflow_core::model::{Model, PortInfo};
 use graflow_core::{Error, Result};
 
-/// A checked model image, which it borrows. Threads may share it.
+/// A checked model image. From `graflow_model_open` it borrows the image and its memory, and from
+/// any other call it owns them. It never changes, so threads may share it.
 pub struct graflow_model {
     pub(super) model: Model<'static>,
     pub(super) image: &'static [u8],
+}
+
+impl Handle for graflow_model {
+    const TAG: [u8; 4] = *b"gfMo";
+
+    unsafe fn register(&self, args: &mut Args, what: &'static str, _: bool) -> Result {
+        args.borrowed(what, self.image)
+    }
 }
 
 /// The memory that `graflow_model_open` needs.
@@ -29,23 +40,27 @@ pub unsafe extern "C" fn graflow_model_open(
     unsafe {
         report(error, || -> Result {
             let args = &mut Args::default();
-            let mut memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let (image, out) =
-                (args.bytes("image", image, image_bytes)?, args.out("model", model)?);
-            let handle = place::<_, GRAFLOW_MODEL_BYTES>(&mut memory)?;
-            out.write(handle.write(graflow_model { model: Model::new(image)?, image }));
+            let image = args.bytes("image", image, image_bytes)?;
+            let (slot, _) = args.slot::<_, GRAFLOW_MODEL_BYTES>(
+                (memory, memory_bytes),
+                0,
+                "model",
+                model.cast(),
+            )?;
+            slot.fill(graflow_model { model: Model::new(image)?, image });
             Ok(())
         })
     }
 }
 
-/// The exact size of the arena for `workers` workers, or 0 if `model` is NULL.
+/// The exact size of the arena for `workers` workers, or SIZE_MAX if `model` is not valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_model_arena_bytes(
     model: *const graflow_model,
     workers: usize,
 ) -> usize {
-    unsafe { Args::default().get("model", model) }.map_or(0, |m| m.model.arena_bytes(workers))
+    unsafe { Args::default().handle("model", model) }
+        .map_or(usize::MAX, |m| m.model.arena_bytes(workers))
 }
 
 /// What an image holds.
@@ -81,19 +96,22 @@ pub unsafe extern "C" fn graflow_model_describe(
     unsafe {
         report(error, || -> Result {
             let args = &mut Args::default();
-            let graflow_model { model, image } = args.get("model", model)?;
-            args.out("info", info)?.write(graflow_model_info {
-                image: image.as_ptr().cast(),
-                image_bytes: image.len(),
-                lower_bound_bytes: model.lower_bound_bytes(),
-                inputs: model.inputs().count(),
-                outputs: model.outputs().count(),
-                states: model.states().count(),
-                dims: model.dims().len(),
-                steps: model.steps().len(),
-                kernels: model.operators().len(),
-            });
-            Ok(())
+            let graflow_model { model, image } = args.handle("model", model)?;
+            args.put(
+                "info",
+                info,
+                graflow_model_info {
+                    image: image.as_ptr().cast(),
+                    image_bytes: image.len(),
+                    lower_bound_bytes: model.lower_bound_bytes(),
+                    inputs: model.inputs().count(),
+                    outputs: model.outputs().count(),
+                    states: model.states().count(),
+                    dims: model.dims().len(),
+                    steps: model.steps().len(),
+                    kernels: model.operators().len(),
+                },
+            )
         })
     }
 }
@@ -126,7 +144,7 @@ pub struct graflow_part {
     pub kernel: graflow_name,
 }
 
-fn part<'a>(model: &Model<'a>, kind: u32, index: usize) -> Option<(&'a str, graflow_part)> {
+fn part<'a>(model: &Model<'a>, kind: u32, index: usize) -> Result<Option<(&'a str, graflow_part)>> {
     let blank = |name: &str| graflow_part {
         name: name.into(),
         tensor: graflow_type { dtype: 0, rank: 0, axes: Default::default() },
@@ -134,7 +152,7 @@ fn part<'a>(model: &Model<'a>, kind: u32, index: usize) -> Option<(&'a str, graf
         kernel: "".into(),
     };
     let port = |p: PortInfo<'a>| (p.name, graflow_part { tensor: p.ty.into(), ..blank(p.name) });
-    match kind {
+    Ok(match kind {
         GRAFLOW_PART_INPUT => model.inputs().nth(index).map(port),
         GRAFLOW_PART_OUTPUT => model.outputs().nth(index).map(port),
         GRAFLOW_PART_STATE => model.states().nth(index).map(port),
@@ -143,8 +161,8 @@ fn part<'a>(model: &Model<'a>, kind: u32, index: usize) -> Option<(&'a str, graf
         GRAFLOW_PART_STEP => (model.steps().nth(index))
             .map(|s| (s.name, graflow_part { kernel: s.operator.into(), ..blank(s.name) })),
         GRAFLOW_PART_KERNEL => model.operators().nth(index).map(|name| (name, blank(name))),
-        _ => None,
-    }
+        _ => return Err(Error::out_of_range("kind", kind, GRAFLOW_PART_KERNEL + 1)),
+    })
 }
 
 /// Gives the entry at `index` of one of a model's lists.
@@ -159,9 +177,15 @@ pub unsafe extern "C" fn graflow_model_part(
     unsafe {
         report(error, || -> Result {
             let args = &mut Args::default();
-            let found = part(&args.get("model", model)?.model, kind, index);
-            args.out("entry", entry)?.write(found.ok_or(Error::not_found("part of the model"))?.1);
-            Ok(())
+            let model = &args.handle("model", model)?.model;
+            let found = part(model, kind, index)?;
+            let count =
+                || (0..).take_while(|&at| matches!(part(model, kind, at), Ok(Some(_)))).count();
+            args.put(
+                "entry",
+                entry,
+                found.ok_or_else(|| Error::out_of_range("index", index, count()))?.1,
+            )
         })
     }
 }
@@ -178,10 +202,12 @@ pub unsafe extern "C" fn graflow_model_find(
     unsafe {
         report(error, || -> Result {
             let args = &mut Args::default();
-            let (model, name) = (&args.get("model", model)?.model, args.text("name", name)?);
-            let found = (0..).map_while(|at| part(model, kind, at)).position(|part| part.0 == name);
-            args.out("index", index)?.write(found.ok_or(Error::not_found("name"))?);
-            Ok(())
+            let (model, name) = (&args.handle("model", model)?.model, args.text("name", name)?);
+            let mut at = 0;
+            while part(model, kind, at)?.ok_or(Error::not_found("name"))?.0 != name {
+                at += 1;
+            }
+            args.put("index", index, at)
         })
     }
 }

@@ -10,7 +10,7 @@ use graflow_core::Result;
 use graflow_core::program::Infer;
 
 /// One node whose outputs are being worked out, valid until the operator's `infer` returns. As
-/// with a `graflow_step`, return the status of a call that fails.
+/// with a `graflow_step`, it serves that thread alone: return the status of a call that fails.
 pub struct graflow_infer;
 
 unsafe fn with_node(

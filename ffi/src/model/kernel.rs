@@ -16,7 +16,8 @@ use graflow_core::{Error, Result, for_each_operator};
 pub struct graflow_kernel {
     /// The name by which images refer to it.
     pub name: *const c_char,
-    /// Computes one step through the `graflow_step_*` calls. Any status but `GRAFLOW_OK` ends the run.
+    /// Computes one step through the `graflow_step_*` calls. Any status but `GRAFLOW_OK` ends the
+    /// run.
     pub forward: Option<
         unsafe extern "C" fn(context: *mut c_void, step: *mut graflow_step) -> graflow_status,
     >,
@@ -42,7 +43,9 @@ impl Kernel for graflow_kernel {
 
 /// The compile-time half of an operator, for graphs. Each built-in one is exported as
 /// `graflow_op_NAME`; declare it as `extern const graflow_operator graflow_op_linear;`, with C
-/// linkage. `graflow operators` lists their ports and attributes. Threads may share it.
+/// linkage. `graflow operators` lists their ports and attributes. One from
+/// `graflow_operator_define` borrows its memory and what its definition points to. Threads may
+/// share either.
 #[derive(Clone, Copy)]
 pub struct graflow_operator {
     pub(crate) operator: &'static dyn Operator,
@@ -96,8 +99,6 @@ static KERNELS: [Option<&graflow_kernel>; BUILTINS] = {
 pub unsafe extern "C" fn graflow_builtin_kernels(
     count: *mut usize,
 ) -> *const *const graflow_kernel {
-    if let Ok(count) = unsafe { Args::default().out("count", count) } {
-        count.write(BUILTINS);
-    }
+    let _ = unsafe { Args::default().put("count", count, BUILTINS) };
     KERNELS.as_ptr().cast()
 }

@@ -9,5 +9,7 @@ pub mod image;
 pub mod infer;
 pub mod kernel;
 pub mod session;
+#[cfg(not(target_os = "none"))]
+pub mod source;
 pub mod step;
 pub mod types;

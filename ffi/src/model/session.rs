@@ -2,44 +2,38 @@
 
 use super::image::graflow_model;
 use super::kernel::graflow_kernel;
-use crate::args::{Args, place};
+use crate::args::Args;
 use crate::cpu::graflow_pool;
+use crate::handle::Handle;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_void;
 use core::ops::Range;
 use graflow_core::error::Named;
-use graflow_core::memory::{Access, Tensor};
+use graflow_core::memory::Access;
 use graflow_core::model::Session;
 use graflow_core::{Error, Place, Result};
 
-/// A model with an arena to run in. It borrows the image, the table of kernels and the arena, but
-/// not the model's handle. One thread uses it at a time.
+/// A model with an arena to run in. It borrows the image, the kernels and their table, its memory
+/// and the arena, but not the model's handle. One thread uses it at a time.
 pub struct graflow_session {
     pub(crate) session: Session<'static, &'static graflow_kernel>,
-    pub(crate) arena: Range<usize>,
+    arena: Range<*mut u8>,
 }
 
-impl graflow_session {
-    /// A caller's tensor, which must lie outside the arena.
-    pub(crate) unsafe fn tensor<'t>(
-        arena: &Range<usize>,
-        tensor: &graflow_tensor,
-    ) -> Result<Tensor<'t>> {
-        let tensor = unsafe { Args::default().tensor("data", tensor) }?;
-        let Range { start, end } = tensor.bytes().as_ptr_range();
-        if !tensor.is_empty() && start.addr() < arena.end && arena.start < end.addr() {
-            return Err(Error::overlap("data"));
-        }
-        Ok(tensor)
+impl Handle for graflow_session {
+    const TAG: [u8; 4] = *b"gfSe";
+
+    unsafe fn register(&self, args: &mut Args, what: &'static str, writes: bool) -> Result {
+        unsafe { args.block(what, &self.arena, writes) }
     }
 }
 
 /// The memory that `graflow_session_start` needs for the handle.
 pub const GRAFLOW_SESSION_BYTES: usize = 320;
 
-/// Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states
-/// their first values. `kernels` holds at least the model's; of two with one name the first is used.
+/// Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states their
+/// first values. `kernels` holds at least the model's; of two with one name the first is used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_session_start(
     memory: *mut c_void,
@@ -55,18 +49,22 @@ pub unsafe extern "C" fn graflow_session_start(
     unsafe {
         report(error, || -> Result<(), Named<'static>> {
             let args = &mut Args::default();
-            let (model, out) = (args.get("model", model)?, args.out("session", session)?);
-            args.borrowed("image", model.image)?;
+            let model = args.handle("model", model)?;
             for &kernel in args.slice("kernels", kernels, kernel_count)? {
                 Args::default().get("kernel", kernel)?;
             }
             let kernels = args.slice("kernels", kernels.cast(), kernel_count)?;
-            let mut memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let handle = place::<_, GRAFLOW_SESSION_BYTES>(&mut memory)?;
-            let session =
-                Session::new(model.model, kernels, args.bytes_mut("arena", arena, arena_bytes)?)?;
-            let arena = arena.addr()..arena.addr().saturating_add(arena_bytes);
-            out.write(handle.write(graflow_session { session, arena }));
+            let arena = args.bytes_mut("arena", arena, arena_bytes)?;
+            let (slot, _) = args.slot::<_, GRAFLOW_SESSION_BYTES>(
+                (memory, memory_bytes),
+                0,
+                "session",
+                session,
+            )?;
+            slot.fill(graflow_session {
+                arena: arena.as_mut_ptr_range(),
+                session: Session::new(model.model, kernels, arena)?,
+            });
             Ok(())
         })
     }
@@ -110,10 +108,13 @@ pub unsafe extern "C" fn graflow_session_profile(
     unsafe {
         report(error, || -> Result<(), Named<'static>> {
             let args = &mut Args::default();
-            let graflow_session { session, arena } = args.get_mut("session", session)?;
+            let graflow_session { session, arena } = args.handle_mut("session", session)?;
             let (cpu, inputs) = (args.cpu(pool)?, args.slice("inputs", inputs, input_count)?);
             let input = |index: usize| {
-                let tensor = graflow_session::tensor(arena, inputs.at(index)?);
+                // Each against the arena alone, since a model may have any number.
+                let args = &mut Args::default();
+                args.block("arena", arena, true)?;
+                let tensor = args.tensor("data", inputs.at(index)?);
                 tensor.map_err(|error| error.at(Place::Input(index)))
             };
             let mut after = |step| after_step.into_iter().for_each(|call| call(context, step));
@@ -133,7 +134,7 @@ pub unsafe extern "C" fn graflow_session_output(
     unsafe {
         report(error, || {
             let args = &mut Args::default();
-            let output = args.get("session", session)?.session.output(index)?;
+            let output = args.handle("session", session)?.session.output(index)?;
             args.put("tensor", tensor, output.into())
         })
     }
@@ -150,7 +151,7 @@ pub unsafe extern "C" fn graflow_session_state(
     unsafe {
         report(error, || {
             let args = &mut Args::default();
-            let state = args.get("session", session)?.session.state(index)?;
+            let state = args.handle("session", session)?.session.state(index)?;
             args.put("tensor", tensor, state.into())
         })
     }
@@ -167,8 +168,8 @@ pub unsafe extern "C" fn graflow_session_set_state(
     unsafe {
         report(error, || {
             let args = &mut Args::default();
-            let graflow_session { session, arena } = args.get_mut("session", session)?;
-            session.set_state(index, graflow_session::tensor(arena, args.get("tensor", tensor)?)?)
+            let session = &mut args.handle_mut("session", session)?.session;
+            session.set_state(index, args.tensor_at("tensor", tensor)?)
         })
     }
 }
@@ -185,7 +186,7 @@ pub unsafe extern "C" fn graflow_session_dim(
     unsafe {
         report(error, || {
             let args = &mut Args::default();
-            let session = &args.get("session", session)?.session;
+            let session = &args.handle("session", session)?.session;
             let unknown = Error::out_of_range("dim", dim, session.peaks().len());
             args.put("peak", peak, *session.peaks().get(dim).ok_or(unknown)? as usize)?;
             args.put("length", length, *session.lengths().at(dim)? as usize)

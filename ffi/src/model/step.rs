@@ -8,8 +8,8 @@ use core::ffi::c_void;
 use graflow_core::Result;
 use graflow_core::model::Step;
 
-/// One step of a run, valid until the kernel's `forward` returns. The calls on it take no
-/// `graflow_error`: return their status, and the run reports the cause.
+/// One step of a run, valid until the kernel's `forward` returns. It serves that thread alone.
+/// The calls on it take no `graflow_error`: return their status, and the run reports the cause.
 pub struct graflow_step;
 
 #[inline]

@@ -1,25 +1,9 @@
-//! Names and the types of tensors.
+//! The types of tensors.
 
-use crate::tensor::{GRAFLOW_MAX_RANK, graflow_dtype};
-use core::ffi::c_char;
-use graflow_core::memory::DType;
+use crate::tensor::{GRAFLOW_MAX_RANK, dtype, graflow_dtype};
+
 use graflow_core::model::{Axis, Type};
 use graflow_core::{Error, Result};
-
-/// UTF-8 that someone else owns, with no zero byte at its end. Print it with `%.*s`.
-#[repr(C)]
-pub struct graflow_name {
-    /// The first byte.
-    pub text: *const c_char,
-    /// How many bytes there are.
-    pub bytes: usize,
-}
-
-impl From<&str> for graflow_name {
-    fn from(name: &str) -> Self {
-        Self { text: name.as_ptr().cast(), bytes: name.len() }
-    }
-}
 
 /// A constant length, or `GRAFLOW_AXIS_DIM` plus the position of a dim.
 pub type graflow_axis = u32;
@@ -44,7 +28,7 @@ impl graflow_type {
     pub(crate) fn get(&self) -> Result<Type> {
         let rank = Error::out_of_range("rank", self.rank, GRAFLOW_MAX_RANK + 1);
         let axes = self.axes.get(..self.rank as usize).ok_or(rank)?;
-        Type::new(DType::from_code(self.dtype)?, bytemuck::must_cast_slice(axes))
+        Type::new(dtype(self.dtype)?, bytemuck::must_cast_slice(axes))
     }
 }
 

@@ -104,8 +104,7 @@ pub unsafe extern "C" fn graflow_sparse_key_hash(
     unsafe {
         report(error, || -> Result {
             let found = read("key", key)?.hash();
-            Args::default().out("hash", hash)?.write(found);
-            Ok(())
+            Args::default().put("hash", hash, found)
         })
     }
 }

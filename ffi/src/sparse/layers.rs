@@ -5,15 +5,17 @@ use super::manager::graflow_sparse_manager;
 use crate::args::Args;
 use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
+use crate::values::{choice, graflow_reduction};
 use core::ffi::c_void;
+use graflow_core::Result;
 use graflow_core::kernels::segment::Reduction;
 use graflow_core::sparse::{self, Combine, Convolution, Filter, KernelMap, Pooling};
-use graflow_core::{Error, Result};
 
 /// A kernel map: pairs of rows, grouped by offset. Within an offset the output rows ascend.
 #[repr(C)]
 pub struct graflow_sparse_pairs {
-    /// The number of offsets. The first axis varies fastest.
+    /// The number of offsets. They run as the engine's weights do: in MinkowskiEngine's layers the
+    /// first axis varies fastest.
     pub offsets: usize,
     /// The number of pairs.
     pub count: usize,
@@ -27,6 +29,31 @@ pub struct graflow_sparse_pairs {
     pub input_rows: usize,
     /// The number of output voxels.
     pub output_rows: usize,
+}
+
+impl graflow_sparse_pairs {
+    pub(super) fn new(map: KernelMap<'_>, input_rows: usize, output_rows: usize) -> Self {
+        let [starts, inputs, outputs] = [map.starts, map.inputs, map.outputs].map(<[u32]>::as_ptr);
+        Self {
+            offsets: map.volume(),
+            count: map.inputs.len(),
+            starts,
+            inputs,
+            outputs,
+            input_rows,
+            output_rows,
+        }
+    }
+
+    pub(super) unsafe fn map<'a>(&self, args: &mut Args) -> Result<KernelMap<'a>> {
+        unsafe {
+            Ok(KernelMap {
+                starts: args.starts("starts", self.starts, self.offsets)?.0,
+                inputs: args.slice("inputs", self.inputs, self.count)?,
+                outputs: args.slice("outputs", self.outputs, self.count)?,
+            })
+        }
+    }
 }
 
 /// The weights of a convolution, as a MinkowskiEngine checkpoint holds them.
@@ -58,11 +85,7 @@ pub unsafe extern "C" fn graflow_sparse_convolve(
         report(error, || -> Result {
             let mut args = Args::default();
             let pairs = args.get("pairs", pairs)?;
-            let map = KernelMap {
-                starts: args.slice("starts", pairs.starts, pairs.offsets.saturating_add(1))?,
-                inputs: args.slice("inputs", pairs.inputs, pairs.count)?,
-                outputs: args.slice("outputs", pairs.outputs, pairs.count)?,
-            };
+            let map = pairs.map(&mut args)?;
             let graflow_sparse_weights { kernel, bias, inputs, outputs, channelwise } =
                 *args.get("weights", weights)?;
             let filter = match channelwise {
@@ -74,7 +97,7 @@ pub unsafe extern "C" fn graflow_sparse_convolve(
                 )?),
                 _ => Filter::Channelwise(args.rows("kernel", kernel, pairs.offsets, outputs)?),
             };
-            let bias = (!bias.is_null()).then(|| args.slice("bias", bias, outputs)).transpose()?;
+            let bias = args.optional("bias", bias, outputs)?;
             let (cpu, x) = (args.cpu(pool)?, args.rows("x", x, pairs.input_rows, inputs)?);
             let out = args.rows_mut("out", out, pairs.output_rows, outputs)?;
             Convolution { bias, ..Convolution::new(filter, inputs, outputs) }.run(cpu, map, x, out)
@@ -82,34 +105,27 @@ pub unsafe extern "C" fn graflow_sparse_convolve(
     }
 }
 
-/// The sum of the rows.
-pub const GRAFLOW_SPARSE_SUM: u32 = 0;
-/// The mean of the rows that are present.
-pub const GRAFLOW_SPARSE_MEAN: u32 = 1;
-/// The greatest value in each channel, or -FLT_MAX if there is no row.
-pub const GRAFLOW_SPARSE_MAX: u32 = 2;
-
 /// The scratch that `graflow_sparse_pool` needs.
 #[unsafe(no_mangle)]
 pub extern "C" fn graflow_sparse_pool_bytes(out_rows: usize, count: usize) -> usize {
     sparse::pooling_bytes(out_rows, count)
 }
 
-/// Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`, by a
-/// code from GRAFLOW_SPARSE_SUM on. Without `sources` the rows of `x` go in turn.
+/// Reduces row `sources[i]` of `x` into row `targets[i]` of `out`, for each i below `count`.
+/// With NULL for `sources` the rows of `x` go in turn. The maximum of no rows is -FLT_MAX.
 ///
 /// A kernel map's inputs and outputs give pooling. As the targets, an inverse map merges
 /// duplicates, and the result of `graflow_sparse_batch_rows` pools whole batches.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_pool(
-    how: u32,
-    pool: *const graflow_pool,
     x: *const f32,
     x_rows: usize,
     channels: usize,
     sources: *const u32,
     targets: *const u32,
     count: usize,
+    reduce: graflow_reduction,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     out: *mut f32,
@@ -119,10 +135,8 @@ pub unsafe extern "C" fn graflow_sparse_pool(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let ways = [Reduction::Sum, Reduction::Mean, Reduction::Max];
-            let how = *ways.get(how as usize).ok_or(Error::unsupported("way of pooling"))?;
-            let sources =
-                (!sources.is_null()).then(|| args.slice("sources", sources, count)).transpose()?;
+            let how = choice("reduce", reduce, Reduction::ALL)?;
+            let sources = args.optional("sources", sources, count)?;
             let pooling =
                 Pooling { how, channels, sources, targets: args.slice("targets", targets, count)? };
             let (cpu, x) = (args.cpu(pool)?, args.rows("x", x, x_rows, channels)?);
@@ -154,22 +168,24 @@ pub unsafe extern "C" fn graflow_sparse_take(
     }
 }
 
+/// One of the codes from `GRAFLOW_SPARSE_ADD` on.
+pub type graflow_combination = u32;
 /// out += x.
-pub const GRAFLOW_SPARSE_ADD: u32 = 0;
+pub const GRAFLOW_SPARSE_ADD: graflow_combination = 0;
 /// out -= x.
-pub const GRAFLOW_SPARSE_SUBTRACT: u32 = 1;
+pub const GRAFLOW_SPARSE_SUBTRACT: graflow_combination = 1;
 /// out *= x.
-pub const GRAFLOW_SPARSE_MULTIPLY: u32 = 2;
+pub const GRAFLOW_SPARSE_MULTIPLY: graflow_combination = 2;
 
-/// Combines row i of `x` into row `rows[i]` of `out`, by a code from GRAFLOW_SPARSE_ADD on. For
-/// arithmetic on a union, start from zeros and pass each part's share of its inverse map.
+/// Combines row i of `x` into row `rows[i]` of `out`. For arithmetic on a union, start from
+/// zeros and pass each part's share of its inverse map.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_combine(
-    how: u32,
     x: *const f32,
     x_rows: usize,
     channels: usize,
     rows: *const u32,
+    how: graflow_combination,
     out: *mut f32,
     out_rows: usize,
     error: *mut graflow_error,
@@ -177,8 +193,7 @@ pub unsafe extern "C" fn graflow_sparse_combine(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let how =
-                *Combine::ALL.get(how as usize).ok_or(Error::unsupported("way of combining"))?;
+            let how = choice("how", how, Combine::ALL)?;
             let (x, rows) =
                 (args.rows("x", x, x_rows, channels)?, args.slice("rows", rows, x_rows)?);
             sparse::combine(how, x, channels, rows, args.rows_mut("out", out, out_rows, channels)?)
@@ -199,7 +214,7 @@ pub unsafe extern "C" fn graflow_sparse_batch_rows(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let manager = args.manager(manager)?;
+            let manager = &args.handle("manager", manager)?.manager;
             let (coords, origin) = (
                 manager.coords(&key::read("key", key)?)?,
                 manager.coords(&key::read("origin", origin)?)?,
@@ -233,7 +248,7 @@ pub unsafe extern "C" fn graflow_sparse_interpolate(
     unsafe {
         report(error, || -> Result {
             let (mut args, key) = (Args::default(), key::read("key", key)?);
-            let coords = args.manager(manager)?.coords(&key)?;
+            let coords = args.handle("manager", manager)?.manager.coords(&key)?;
             let x = args.rows("x", x, coords.len(), channels)?;
             let queries = args.rows("queries", queries, count, coords.width())?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;

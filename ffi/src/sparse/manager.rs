@@ -1,7 +1,8 @@
 //! The coordinate manager: making one, and reading from it.
 
 use super::key::{self, graflow_sparse_key};
-use crate::args::{Args, place};
+use crate::args::Args;
+use crate::handle::Handle;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use core::ops::Range;
@@ -12,9 +13,9 @@ use graflow_core::{Error, Result};
 pub const GRAFLOW_SPARSE_MANAGER_BYTES: usize = 256;
 
 /// Sets of voxels by key, and the kernel maps between them. It borrows the memory that it was made
-/// in, and one thread uses it at a time. A failed call leaves it as it was.
+/// in. Threads may share it in the calls that take it as const. A failed call leaves it as it was.
 pub struct graflow_sparse_manager {
-    manager: Manager<'static>,
+    pub(super) manager: Manager<'static>,
     lies_in: Range<*mut u8>,
 }
 
@@ -47,27 +48,11 @@ impl From<graflow_sparse_capacity> for Capacity {
     }
 }
 
-impl Args {
-    /// The manager at `at`. No later argument that is written may lie in its memory.
-    pub(super) unsafe fn manager<'a>(
-        &mut self,
-        at: *const graflow_sparse_manager,
-    ) -> Result<&'a Manager<'static>> {
-        let handle = unsafe { self.get("manager", at) }?;
-        let Range { start, end } = handle.lies_in;
-        unsafe { self.slice("manager", start, end.addr() - start.addr()) }?;
-        Ok(&handle.manager)
-    }
+impl Handle for graflow_sparse_manager {
+    const TAG: [u8; 4] = *b"gfSp";
 
-    /// The manager at `at`, to change. No later argument may lie in its memory.
-    pub(super) unsafe fn manager_mut<'a>(
-        &mut self,
-        at: *mut graflow_sparse_manager,
-    ) -> Result<&'a mut Manager<'static>> {
-        let handle = unsafe { self.get_mut("manager", at) }?;
-        let Range { start, end } = handle.lies_in;
-        unsafe { self.slice_mut("manager", start, end.addr() - start.addr()) }?;
-        Ok(&mut handle.manager)
+    unsafe fn register(&self, args: &mut Args, what: &'static str, writes: bool) -> Result {
+        unsafe { args.block(what, &self.lies_in, writes) }
     }
 }
 
@@ -88,16 +73,15 @@ pub unsafe extern "C" fn graflow_sparse_manager_init(
 ) -> graflow_status {
     unsafe {
         report(error, || -> Result {
-            let (mut args, needed) = (Args::default(), graflow_sparse_manager_bytes(capacity));
-            let (memory, out) =
-                (args.bytes_mut("memory", memory, memory_bytes)?, args.out("manager", manager)?);
-            let mut memory =
-                memory.get_mut(..needed).ok_or(Error::memory("memory", needed, memory_bytes))?;
-            let handle =
-                place::<graflow_sparse_manager, GRAFLOW_SPARSE_MANAGER_BYTES>(&mut memory)?;
+            let (block, capacity) = ((memory, memory_bytes), capacity.into());
+            let (slot, memory) = Args::default().slot::<_, GRAFLOW_SPARSE_MANAGER_BYTES>(
+                block,
+                Manager::bytes(capacity),
+                "manager",
+                manager,
+            )?;
             let lies_in = memory.as_mut_ptr_range();
-            let manager = Manager::new(memory, capacity.into())?;
-            out.write(handle.write(graflow_sparse_manager { manager, lies_in }));
+            slot.fill(graflow_sparse_manager { manager: Manager::new(memory, capacity)?, lies_in });
             Ok(())
         })
     }
@@ -109,10 +93,15 @@ pub unsafe extern "C" fn graflow_sparse_manager_clear(
     manager: *mut graflow_sparse_manager,
     error: *mut graflow_error,
 ) -> graflow_status {
-    unsafe { report(error, || Args::default().manager_mut(manager).map(Manager::clear)) }
+    unsafe {
+        report(error, || {
+            Args::default().handle_mut("manager", manager).map(|handle| handle.manager.clear())
+        })
+    }
 }
 
-/// The key of the `index`-th map made. Past the last, the error's `available` is the number of maps.
+/// The key of the `index`-th map made. Past the last, the error's `available` is the number of
+/// maps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_manager_key(
     manager: *const graflow_sparse_manager,
@@ -123,13 +112,12 @@ pub unsafe extern "C" fn graflow_sparse_manager_key(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let keys = args.manager(manager)?.keys();
+            let keys = args.handle("manager", manager)?.manager.keys();
             let found = keys
                 .clone()
                 .nth(index)
                 .ok_or_else(|| Error::out_of_range("map", index, keys.count()))?;
-            args.out("key", key)?.write(found.into());
-            Ok(())
+            args.put("key", key, found.into())
         })
     }
 }
@@ -146,7 +134,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_coords(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let found = args.manager(manager)?.coords(&key::read("key", key)?)?;
+            let found = args.handle("manager", manager)?.manager.coords(&key::read("key", key)?)?;
             let (coords, rows) = (args.out("coords", coords)?, args.out("rows", rows)?);
             coords.write(found.values().as_ptr());
             rows.write(found.len());

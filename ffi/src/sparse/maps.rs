@@ -6,6 +6,7 @@ use super::layers::graflow_sparse_pairs;
 use super::manager::graflow_sparse_manager;
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
+use crate::values::choice;
 use graflow_core::sparse::{Coords, Kernel, Key, Layer, MAX_UNION, Manager};
 use graflow_core::{Cpu, Error, Result};
 
@@ -20,7 +21,7 @@ unsafe fn make(
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
-            let manager = args.manager_mut(manager)?;
+            let manager = &mut args.handle_mut("manager", manager)?.manager;
             args.out("the key to write", out)?;
             let key = body(&mut args, manager)?;
             out.write(key.into());
@@ -50,8 +51,8 @@ pub unsafe extern "C" fn graflow_sparse_manager_insert(
                 args.rows("coords", coords, rows, manager.axes() + 1)?,
                 manager.axes(),
             )?;
-            let first = args.row_numbers("unique_index", unique_index, rows)?;
-            let inverse = args.row_numbers("inverse_map", inverse_map, rows)?;
+            let first = args.wanted("unique_index", unique_index, rows)?;
+            let inverse = args.wanted("inverse_map", inverse_map, rows)?;
             manager.insert(Cpu::detect(), key::read("key", key)?, coords, first, inverse)
         })
     }
@@ -118,7 +119,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_union(
             for (index, part) in parts.iter_mut().enumerate() {
                 *part = key::read("keys", keys.wrapping_add(index))?;
             }
-            manager.union(Cpu::detect(), parts, args.row_numbers("inverse_map", inverse_map, rows)?)
+            manager.union(Cpu::detect(), parts, args.wanted("inverse_map", inverse_map, rows)?)
         })
     }
 }
@@ -133,24 +134,26 @@ pub unsafe extern "C" fn graflow_sparse_manager_origin(
     unsafe { make(manager, origin, error, |_, manager| manager.origin(Cpu::detect())) }
 }
 
+/// One of the codes from `GRAFLOW_SPARSE_CONVOLUTION` on.
+pub type graflow_sparse_kind = u32;
 /// A convolution. Its voxels are the input's, rounded down to the new tensor stride.
-pub const GRAFLOW_SPARSE_CONVOLUTION: u32 = 0;
+pub const GRAFLOW_SPARSE_CONVOLUTION: graflow_sparse_kind = 0;
 /// A convolution with expand_coordinates.
-pub const GRAFLOW_SPARSE_EXPANDING: u32 = 1;
+pub const GRAFLOW_SPARSE_EXPANDING: graflow_sparse_kind = 1;
 /// A transposed convolution, onto the finer map with no id if there is one.
-pub const GRAFLOW_SPARSE_TRANSPOSED: u32 = 2;
+pub const GRAFLOW_SPARSE_TRANSPOSED: graflow_sparse_kind = 2;
 /// A transposed convolution that always makes new voxels.
-pub const GRAFLOW_SPARSE_GENERATIVE: u32 = 3;
+pub const GRAFLOW_SPARSE_GENERATIVE: graflow_sparse_kind = 3;
 /// Pooling.
-pub const GRAFLOW_SPARSE_POOLING: u32 = 4;
+pub const GRAFLOW_SPARSE_POOLING: graflow_sparse_kind = 4;
 /// The transpose of pooling.
-pub const GRAFLOW_SPARSE_POOLING_TRANSPOSED: u32 = 5;
+pub const GRAFLOW_SPARSE_POOLING_TRANSPOSED: graflow_sparse_kind = 5;
 
 /// A MinkowskiEngine layer's geometry. Entries past the last axis are ignored.
 #[repr(C)]
 pub struct graflow_sparse_layer {
-    /// One of the codes from GRAFLOW_SPARSE_CONVOLUTION on.
-    pub kind: u32,
+    /// Which layer it is.
+    pub kind: graflow_sparse_kind,
     /// The kernel's size along each axis.
     pub size: [u32; GRAFLOW_SPARSE_MAX_AXES],
     /// The layer's stride.
@@ -175,22 +178,15 @@ pub unsafe extern "C" fn graflow_sparse_manager_connect(
         make(manager, output, error, |args, manager| {
             let graflow_sparse_layer { kind, size, stride, dilation } =
                 *args.get("layer", layer)?;
-            let layer = Layer::ALL.get(kind as usize).ok_or(Error::unsupported("kind of layer"))?;
+            let layer = choice("kind", kind, Layer::ALL)?;
             let (input, kernel) =
                 (key::read("input", input)?, Kernel { size, stride, dilation, padding: [0; _] });
             let onto = (!onto.is_null()).then(|| key::read("onto", onto)).transpose()?;
             let pairs = args.out("pairs", pairs)?;
-            let link = manager.connect(Cpu::detect(), *layer, &kernel, &input, onto.as_ref())?;
+            let link = manager.connect(Cpu::detect(), layer, &kernel, &input, onto.as_ref())?;
             let map = manager.pairs(link.kernel_map)?;
-            pairs.write(graflow_sparse_pairs {
-                offsets: map.volume(),
-                count: map.inputs.len(),
-                starts: map.starts.as_ptr(),
-                inputs: map.inputs.as_ptr(),
-                outputs: map.outputs.as_ptr(),
-                input_rows: manager.coords(&input)?.len(),
-                output_rows: manager.coords(&link.key)?.len(),
-            });
+            let (inputs, outputs) = (manager.coords(&input)?, manager.coords(&link.key)?);
+            pairs.write(graflow_sparse_pairs::new(map, inputs.len(), outputs.len()));
             Ok(link.key)
         })
     }

@@ -58,16 +58,14 @@ pub unsafe extern "C" fn graflow_sparse_voxelize(
                 *args.get("grid", grid)?;
             let grid = Grid { axes: axes as usize, size, origin, extent, reversed: reversed != 0 };
             grid.check()?;
-            let points = args.get("points", points)?;
-            let points = args.tensor("points", points)?;
+            let points = args.tensor_at("points", points)?;
             let [rows, columns] = points.shape().fixed("axes of the points")?;
-            let batches =
-                args.slice("batches", batches, if batches.is_null() { 0 } else { rows })?;
+            let batches = args.optional("batches", batches, rows)?.unwrap_or_default();
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let out = Voxels {
                 coords: args.rows_mut("coords", coords, capacity, grid.axes + 1)?,
-                unique_index: args.row_numbers("unique_index", unique_index, capacity)?,
-                inverse_map: args.row_numbers("inverse_map", inverse_map, rows)?,
+                unique_index: args.wanted("unique_index", unique_index, capacity)?,
+                inverse_map: args.wanted("inverse_map", inverse_map, rows)?,
             };
             let (voxels, cpu) = (args.out("voxels", voxels)?, Cpu::detect());
             voxels.write(if points.dtype() == DType::F64 {

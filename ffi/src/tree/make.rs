@@ -1,31 +1,30 @@
 //! Opening, building, changing and saving trees in the caller's memory.
 
 use super::{GRAFLOW_TREE_BYTES, graflow_tree};
-use crate::args::{Args, place};
+use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
-use core::ffi::c_void;
-use core::mem::MaybeUninit;
-use graflow_core::memory::Access;
+use core::ffi::{c_char, c_void};
+use graflow_core::index::Groups;
 use graflow_core::tree::{Grouping, Items, Links, Rows, Tree};
 use graflow_core::{Cpu, Error, Result};
 
-/// Puts a handle at the front of `memory`, for the tree that `make` gives from the rest. That tree
-/// lies in `image` or else in that rest.
-fn hand_out(
-    mut memory: &'static mut [u8],
-    needed: usize,
-    image: Option<&'static [u8]>,
-    out: &mut MaybeUninit<*mut graflow_tree>,
-    make: impl FnOnce(&'static mut [u8]) -> Result<Tree<'static>>,
-) -> Result {
-    if memory.len() < needed {
-        return Err(Error::memory("memory", needed, memory.len()));
+impl Args {
+    /// Makes a handle in `memory` for the tree that `make` gives from the next `bytes`. That tree
+    /// lies in `image`, or else in those bytes.
+    unsafe fn new_tree(
+        &mut self,
+        memory: (*mut c_void, usize),
+        bytes: usize,
+        image: Option<&[u8]>,
+        out: *mut *mut graflow_tree,
+        make: impl FnOnce(&'static mut [u8]) -> Result<Tree<'static>>,
+    ) -> Result {
+        let (slot, memory) =
+            unsafe { self.slot::<_, GRAFLOW_TREE_BYTES>(memory, bytes, "tree", out) }?;
+        let lies_in = image.unwrap_or(memory).as_ptr_range();
+        slot.fill(graflow_tree::new(make(memory)?, lies_in));
+        Ok(())
     }
-    let handle = place::<graflow_tree, GRAFLOW_TREE_BYTES>(&mut memory)?;
-    let lies_in = image.map_or(memory.at(..needed - GRAFLOW_TREE_BYTES), Ok)?.as_ptr_range();
-    let tree = make(memory)?;
-    out.write(handle.write(graflow_tree { tree, lies_in, owner: core::ptr::null_mut() }));
-    Ok(())
 }
 
 /// Checks a tree image in full and uses it where it lies, which may be flash.
@@ -43,38 +42,94 @@ pub unsafe extern "C" fn graflow_tree_open(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let (image, out) = (args.bytes("image", image, image_bytes)?, args.out("tree", tree)?);
-            hand_out(memory, GRAFLOW_TREE_BYTES, Some(image), out, |_| Tree::load(image))
+
+            let image = args.bytes("image", image, image_bytes)?;
+            args.new_tree((memory, memory_bytes), 0, Some(image), tree, |_| Tree::load(image))
         })
     }
 }
 
-/// The memory that graflow_tree_from_parents needs.
-#[unsafe(no_mangle)]
-pub extern "C" fn graflow_tree_from_parents_bytes(nodes: usize, width: usize) -> usize {
-    Rows::plain_tree_bytes(nodes, width).saturating_add(GRAFLOW_TREE_BYTES)
+/// A table with a row for each node, in any order. Columns that are NULL are left out, apart from
+/// `ids` and one of `parents` and `codes`.
+#[repr(C)]
+pub struct graflow_tree_rows {
+    /// The number of rows.
+    pub count: usize,
+    /// The ids. Those of leaves must differ from each other.
+    pub ids: *const u64,
+    /// The row of each row's parent, or GRAFLOW_TREE_NONE. Siblings keep the order of the rows.
+    pub parents: *const u32,
+    /// `width` floats for each row.
+    pub embeddings: *const f32,
+    /// The floats in one embedding, which may be 0.
+    pub width: usize,
+    /// Paddle's codes, which give the shape if `parents` is NULL.
+    pub codes: *const u64,
+    /// The children of each node in the complete tree that `codes` number.
+    pub branch: u32,
+    /// Probabilities or counts.
+    pub probabilities: *const f32,
+    /// XDL's categories.
+    pub categories: *const i32,
+    /// The heights of a text file.
+    pub heights: *const i16,
+    /// count + 1 running totals of the bytes of `names`, from 0.
+    pub name_starts: *const u32,
+    /// The names, one after another.
+    pub names: *const c_char,
 }
 
-/// The scratch that graflow_tree_from_parents needs.
-#[unsafe(no_mangle)]
-pub extern "C" fn graflow_tree_from_parents_scratch_bytes(nodes: usize) -> usize {
-    Rows::scratch_bytes(nodes)
+impl Args {
+    unsafe fn table<'a>(&mut self, at: *const graflow_tree_rows) -> Result<Rows<'a>> {
+        unsafe {
+            let rows @ &graflow_tree_rows { count, width, branch, .. } = self.get("rows", at)?;
+            let links = match self.optional("codes", rows.codes, count)? {
+                Some(codes) if rows.parents.is_null() => {
+                    Links::Codes { branch, codes, is_leaf: &[] }
+                }
+                _ => Links::Parents(self.slice("parents", rows.parents, count)?),
+            };
+            let starts = self
+                .optional("name_starts", rows.name_starts, count.saturating_add(1))?
+                .unwrap_or_default();
+            let items =
+                self.bytes("names", rows.names.cast(), starts.last().map_or(0, |&n| n as usize))?;
+            Ok(Rows {
+                embeddings: self.rows("embeddings", rows.embeddings, count, width)?,
+                width,
+                probabilities: self
+                    .optional("probabilities", rows.probabilities, count)?
+                    .unwrap_or_default(),
+                categories: self
+                    .optional("categories", rows.categories, count)?
+                    .unwrap_or_default(),
+                heights: self.optional("heights", rows.heights, count)?.unwrap_or_default(),
+                names: Groups { starts, items },
+                ..Rows::new(self.slice("ids", rows.ids, count)?, links)
+            })
+        }
+    }
 }
 
-/// Makes a tree of any shape from `nodes` rows in any order.
-///
-/// Each row has an id, the row of its parent or GRAFLOW_TREE_NONE, and `width` floats, which may be
-/// 0. The tree copies them and borrows only `memory`.
+/// The memory that graflow_tree_from_rows needs for these rows, whatever tree they form.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_tree_from_parents(
+pub unsafe extern "C" fn graflow_tree_from_rows_bytes(rows: *const graflow_tree_rows) -> usize {
+    let rows = unsafe { Args::default().table(rows) };
+    rows.map_or(usize::MAX, |rows| rows.tree_bytes().saturating_add(GRAFLOW_TREE_BYTES))
+}
+
+/// The scratch that graflow_tree_from_rows needs for `count` rows.
+#[unsafe(no_mangle)]
+pub extern "C" fn graflow_tree_from_rows_scratch_bytes(count: usize) -> usize {
+    Rows::scratch_bytes(count)
+}
+
+/// Makes a tree of any shape. It copies the rows and borrows only `memory`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_tree_from_rows(
     memory: *mut c_void,
     memory_bytes: usize,
-    ids: *const u64,
-    parents: *const u32,
-    nodes: usize,
-    embeddings: *const f32,
-    width: usize,
+    rows: *const graflow_tree_rows,
     scratch: *mut c_void,
     scratch_bytes: usize,
     tree: *mut *mut graflow_tree,
@@ -83,15 +138,11 @@ pub unsafe extern "C" fn graflow_tree_from_parents(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let links = Links::Parents(args.slice("parents", parents, nodes)?);
-            let embeddings = args.slice("embeddings", embeddings, nodes.saturating_mul(width))?;
-            let rows =
-                Rows { embeddings, width, ..Rows::new(args.slice("ids", ids, nodes)?, links) };
-            let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
-            let (needed, out) =
-                (graflow_tree_from_parents_bytes(nodes, width), args.out("tree", tree)?);
-            hand_out(memory, needed, None, out, |memory| rows.build(memory, scratch))
+            let (rows, scratch) =
+                (args.table(rows)?, args.bytes_mut("scratch", scratch, scratch_bytes)?);
+            args.new_tree((memory, memory_bytes), rows.tree_bytes(), None, tree, |memory| {
+                rows.build(memory, scratch)
+            })
         })
     }
 }
@@ -130,19 +181,19 @@ pub unsafe extern "C" fn graflow_tree_build(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let grouping = if categories.is_null() {
-                Grouping::Clusters { seed }
-            } else {
-                Grouping::Categories(args.slice("categories", categories, items)?)
-            };
-            let embeddings = args.slice("embeddings", embeddings, items.saturating_mul(width))?;
+
+            let categories = args.optional("categories", categories, items)?;
+            let grouping = categories.map_or(Grouping::Clusters { seed }, Grouping::Categories);
+            let embeddings = args.rows("embeddings", embeddings, items, width)?;
             let given = Items { ids: args.slice("ids", ids, items)?, embeddings, width };
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
-            let (needed, out) = (graflow_tree_build_bytes(items, width), args.out("tree", tree)?);
-            hand_out(memory, needed, None, out, |memory| {
-                given.build(Cpu::detect(), grouping, memory, scratch)
-            })
+            args.new_tree(
+                (memory, memory_bytes),
+                Items::tree_bytes(items, width),
+                None,
+                tree,
+                |memory| given.build(Cpu::detect(), grouping, memory, scratch),
+            )
         })
     }
 }
@@ -174,38 +225,40 @@ pub unsafe extern "C" fn graflow_tree_replace_embeddings(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let old = *args.tree(tree)?;
+            let handle = args.handle_mut("tree", tree)?;
+            let old = handle.tree;
             let ids = args.slice("ids", ids, rows)?;
-            let values = args.slice("values", values, rows.saturating_mul(width))?;
+            let values = args.rows("values", values, rows, width)?;
             let needed = old.nodes().saturating_mul(width);
             let storage = args.slice_mut("storage", storage, capacity)?.get_mut(..needed);
             let storage = storage.ok_or(Error::capacity("storage", needed, capacity))?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             old.gather_embeddings(ids, values, width, storage, scratch)?;
-            (*tree).tree = old.with_embeddings(storage, width)?;
+            handle.tree = old.with_embeddings(storage, width)?;
             Ok::<_, Error>(())
         })
     }
 }
 
-/// Writes the tree's image at the front of `image`, which needs the `image_bytes` that
-/// graflow_tree_describe gives.
+/// Writes the tree's image at the front of `memory`, and gives its size: the `image_bytes` of
+/// graflow_tree_describe.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_tree_save(
+pub unsafe extern "C" fn graflow_tree_write_image(
     tree: *const graflow_tree,
-    image: *mut c_void,
-    image_bytes: usize,
+    memory: *mut c_void,
+    memory_bytes: usize,
+    written: *mut usize,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (tree, mut image) =
-                (args.tree(tree)?, args.bytes_mut("image", image, image_bytes)?);
-            if image_bytes < tree.image_bytes() {
-                return Err(Error::memory("image", tree.image_bytes(), image_bytes));
-            }
-            tree.write_image(&mut image)
+            let (tree, written) = (args.tree(tree)?, args.out("written", written)?);
+            let (memory, bytes) =
+                (args.bytes_mut("memory", memory, memory_bytes)?, tree.image_bytes());
+            let mut image =
+                memory.get_mut(..bytes).ok_or(Error::memory("memory", bytes, memory_bytes))?;
+            tree.write_image(&mut image).map(|()| _ = written.write(bytes))
         })
     }
 }

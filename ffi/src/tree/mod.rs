@@ -1,7 +1,7 @@
 //! Retrieval trees.
 
 #[cfg(not(target_os = "none"))]
-pub mod files;
+pub mod hosted;
 pub mod make;
 pub mod query;
 pub mod sample;
@@ -9,7 +9,8 @@ pub mod scorer;
 pub mod search;
 
 use crate::args::Args;
-use core::ffi::c_void;
+use crate::handle::Handle;
+use core::ops::Range;
 use graflow_core::Result;
 use graflow_core::tree::Tree;
 
@@ -20,24 +21,32 @@ pub const GRAFLOW_TREE_NONE: u32 = 0xFFFF_FFFF;
 pub const GRAFLOW_TREE_BYTES: usize = 384;
 
 /// A retrieval tree. Nodes are numbered breadth first from the root, which is 0. Layers count from
-/// 0 at the root and levels from 1. Threads may share a tree in the calls that take it as const.
+/// 0 at the root and levels from 1. It borrows the image and the memory that it was given, unless
+/// it came from `graflow_tree_read_file`. Threads may share it in the calls that take it as const.
 pub struct graflow_tree {
     tree: Tree<'static>,
     /// The image or the memory that the tree lies in.
-    lies_in: core::ops::Range<*const u8>,
-    /// What `graflow_tree_free` releases, or null.
-    #[cfg_attr(target_os = "none", allow(dead_code))]
-    owner: *mut c_void,
+    lies_in: Range<*mut u8>,
+}
+
+impl graflow_tree {
+    fn new(tree: Tree<'static>, Range { start, end }: Range<*const u8>) -> Self {
+        Self { tree, lies_in: start.cast_mut()..end.cast_mut() }
+    }
+}
+
+impl Handle for graflow_tree {
+    const TAG: [u8; 4] = *b"gfTr";
+
+    unsafe fn register(&self, args: &mut Args, what: &'static str, _: bool) -> Result {
+        unsafe { args.block(what, &self.lies_in, false) }?;
+        args.borrowed(what, self.tree.embeddings())
+    }
 }
 
 impl Args {
-    /// The tree behind a handle, whose memory no other argument may then overwrite.
     unsafe fn tree<'a>(&mut self, handle: *const graflow_tree) -> Result<&'a Tree<'a>> {
-        let handle = unsafe { self.get("tree", handle) }?;
-        let (start, end) = (handle.lies_in.start, handle.lies_in.end);
-        unsafe { self.slice("tree", start, end.addr() - start.addr()) }?;
-        self.borrowed("tree", handle.tree.embeddings())?;
-        Ok(&handle.tree)
+        Ok(&unsafe { self.handle("tree", handle) }?.tree)
     }
 }
 

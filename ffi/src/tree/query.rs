@@ -3,7 +3,7 @@
 use super::{GRAFLOW_TREE_NONE, first, graflow_tree};
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
-use core::ffi::c_char;
+use crate::values::graflow_name;
 use core::ops::Range;
 use graflow_core::tree::Tree;
 use graflow_core::{Error, Result};
@@ -66,10 +66,8 @@ pub struct graflow_tree_node {
     pub layer: u32,
     /// Its children, in order.
     pub children: graflow_tree_range,
-    /// Its name, with no zero byte after it, or NULL.
-    pub name: *const c_char,
-    /// The length of its name.
-    pub name_bytes: usize,
+    /// Its name, which may be empty.
+    pub name: graflow_name,
 }
 
 /// A node on a path.
@@ -94,8 +92,7 @@ unsafe fn answer<T>(
         report(error, || {
             let mut args = Args::default();
             let tree = args.tree(tree)?;
-            args.out("result", out)?.write(ask(tree)?);
-            Ok::<_, Error>(())
+            args.put("result", out, ask(tree)?)
         })
     }
 }
@@ -146,8 +143,7 @@ pub unsafe extern "C" fn graflow_tree_describe_node(
             layer: layer_of(tree, node)? as u32,
             parent: tree.parent(node).unwrap_or(GRAFLOW_TREE_NONE),
             children: tree.children(node).into(),
-            name: first(name).cast(),
-            name_bytes: name.len(),
+            name: name.into(),
         })
     };
     unsafe { answer(tree, info, error, describe) }
@@ -189,7 +185,7 @@ pub unsafe extern "C" fn graflow_tree_descendants(
     unsafe { answer(tree, nodes, error, find) }
 }
 
-/// Writes the path from the leaf `id` up to the root, and its `length`. A `capacity` of the tree's
+/// Writes the path from the leaf `id` up to the root. A `capacity` of the tree's
 /// `layers` is always enough. An id that is no leaf's fails with GRAFLOW_ERROR_NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_tree_trace_back(
@@ -197,23 +193,16 @@ pub unsafe extern "C" fn graflow_tree_trace_back(
     id: u64,
     path: *mut graflow_tree_step,
     capacity: usize,
-    length: *mut usize,
+    count: *mut usize,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let (tree, path) = (args.tree(tree)?, args.slice_mut("path", path, capacity)?);
-            let (length, steps) = (args.out("length", length)?, tree.trace_back(id)?);
-            if steps.len() > capacity {
-                return Err(Error::capacity("path", steps.len(), capacity));
-            }
-            length.write(steps.len());
-            let nodes = tree.path(tree.leaf(id).unwrap_or(GRAFLOW_TREE_NONE));
-            for (step, ((id, level), node)) in path.iter_mut().zip(steps.zip(nodes)) {
-                *step = graflow_tree_step { id, level, node };
-            }
-            Ok(())
+            let (tree, path) = (args.tree(tree)?, args.list("path", path, capacity, count)?);
+            let steps =
+                tree.trace_back(id)?.zip(tree.path(tree.leaf(id).unwrap_or(GRAFLOW_TREE_NONE)));
+            path.finish(steps.map(|((id, level), node)| graflow_tree_step { id, level, node }))
         })
     }
 }

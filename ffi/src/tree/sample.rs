@@ -62,7 +62,7 @@ pub unsafe extern "C" fn graflow_tree_sample_layers(
                 with_hierarchy: given.with_hierarchy != 0,
             };
             let targets = args.slice("targets", targets, count)?;
-            let users = args.slice("users", users, count.saturating_mul(user_width))?;
+            let users = args.rows("users", users, count, user_width)?;
             let values = capacity.saturating_mul(user_width.saturating_add(2));
             let (rows, out) =
                 (args.slice_mut("rows", rows, values)?, args.out("row_count", row_count)?);
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn graflow_tree_sample_paths(
             let out = args.out("copy_count", copy_count)?;
             let sampler = PathSampler { sample_slot, type_slot, above_level };
             out.write(sampler.sample(
-                trees.iter().map(|&tree| &(*tree).tree),
+                trees.iter().filter_map(|&tree| Args::default().tree(tree).ok()),
                 record,
                 &mut copies,
             )?);

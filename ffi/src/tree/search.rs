@@ -76,8 +76,9 @@ impl<'a> Setup<'a> {
     }
 }
 
-/// The scratch for a search that returns `top` hits, for each worker. `batch` is the most nodes that
-/// are scored at once: the greatest width times the tree's `fanout`, or its `leaves` if that is less.
+/// The scratch for a search that returns `top` hits, for each worker. `batch` is the most nodes
+/// that are scored at once: the greatest width times the tree's `fanout`, or its `leaves` if that
+/// is less.
 #[unsafe(no_mangle)]
 pub extern "C" fn graflow_tree_search_bytes(batch: usize, top: usize) -> usize {
     Beam::scratch_bytes(batch.max(1), top)
@@ -128,8 +129,8 @@ pub unsafe extern "C" fn graflow_tree_search(
 
 /// Searches by dot product for each of `count` queries of `width` floats.
 ///
-/// `hits` gets `beam->top` for each query, best first. Where there are fewer, the rest have the node
-/// GRAFLOW_TREE_NONE. Only as many workers run as `scratch` has room for.
+/// `hits` gets `beam->top` for each query, best first. Where there are fewer, the rest have the
+/// node GRAFLOW_TREE_NONE. Only as many workers run as `scratch` has room for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_tree_search_dot(
     tree: *const graflow_tree,
@@ -148,10 +149,10 @@ pub unsafe extern "C" fn graflow_tree_search_dot(
             let mut args = Args::default();
             let (setup, cpu) = (Setup::new(&mut args, tree, beam)?, args.cpu(pool)?);
             graflow_core::error::ensure_len("floats in a query", setup.tree.width(), width)?;
-            let queries = args.slice("queries", queries, count.saturating_mul(width))?;
+            let queries = args.rows("queries", queries, count, width)?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let (top, allows) = (setup.settings.top, |node| setup.allows(node));
-            let hits = args.slice_mut("hits", hits.cast(), count.saturating_mul(top))?;
+            let hits = args.rows_mut("hits", hits.cast(), count, top)?;
             let filter = setup.settings.filter.and(Some(&allows as _));
             setup.beam.search_each(cpu, setup.tree, queries, filter, top, hits, scratch)
         })
