@@ -117,13 +117,12 @@ pub unsafe extern "C" fn graflow_arrays_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (loaded, path) = (args.owner("loaded", loaded)?, args.text("path", path)?);
+        heap::make("loaded", loaded, error, |args| {
+            let path = args.text("path", path)?;
             let (count, arrays) =
                 (args.out("count", count)?, choice("how", how, &READINGS)?(path)?);
             count.write(arrays.len());
-            graflow_loaded::of(arrays).in_file(path).map(|owner| *loaded = owner)
+            graflow_loaded::of(arrays).in_file(path)
         })
     }
 }

@@ -116,7 +116,8 @@ impl Args {
 pub(crate) mod heap {
     use super::{Handle, Tagged, untag};
     use crate::args::Args;
-    use graflow::Result;
+    use crate::status::{graflow_error, graflow_status, report};
+    use graflow::{ErrorKind, Result};
     use std::any::Any;
 
     /// A handle, first so that the two have one address, and what it borrows.
@@ -124,15 +125,23 @@ pub(crate) mod heap {
     #[repr(C)]
     struct Owner<T>(Tagged<T>, Box<dyn Any>);
 
-    impl Args {
-        /// The parameter that is to get a handle to free. It is null until then, so this comes
-        /// first.
-        pub(crate) unsafe fn owner<'a, T>(
-            &mut self,
-            what: &'static str,
-            out: *mut *mut T,
-        ) -> Result<&'a mut *mut T> {
-            Ok(unsafe { self.out(what, out) }?.write(core::ptr::null_mut()))
+    /// Runs the body of a call that gives the parameter `out` a handle to free, or null.
+    pub unsafe fn make<T>(
+        what: &'static str,
+        out: *mut *mut T,
+        error: *mut graflow_error,
+        body: impl FnOnce(&mut Args) -> Result<*mut T>,
+    ) -> graflow_status {
+        let args = &mut Args::default();
+        unsafe {
+            report(error, || {
+                let (out, made) = (args.out(what, out)?, body(args));
+                // After an overlap, `out` may lie in an input.
+                if !made.as_ref().is_err_and(|error| error.kind() == ErrorKind::Overlap) {
+                    out.write(*made.as_ref().unwrap_or(&core::ptr::null_mut()));
+                }
+                made.map(drop)
+            })
         }
     }
 

@@ -166,6 +166,8 @@ int main(void) {
     frame[0].shape[0] = 2;
     options.node = y.node, options.open = &type, options.open_count = 1, options.pass = GRAFLOW_PASS_BACKWARD;
     CHECK(first_output(start(&options), frame, 2) == 8);
+    OK(graflow_graph_infer(graph, &options, workspace, sizeof workspace, &y, 1, &inferred, &error));
+    CHECK(inferred.axes[0] == type.axes[0]);
     options.node = kept.node;
     CHECK(graflow_graph_infer(graph, &options, workspace, sizeof workspace, NULL, 0, NULL, &error));
     CHECK(strstr(error.message, "\"large\"") && strstr(error.message, "has no gradient"));

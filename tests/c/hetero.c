@@ -72,6 +72,8 @@ static void queries(const graflow_hetero *graph) {
     IDS(edges, 0, 1, 0, 2, 1, 2);
     CHECK(graflow_hetero_edges_between(graph, 0, &zero, &one, 1, true, edges, 1, &count, &error) == GRAFLOW_ERROR_CAPACITY);
     CHECK(error.needed == 2);
+    OK(graflow_hetero_edges_between(graph, 0, &zero, &one, 1, true, edges, 2, &count, &error));
+    IDS(edges, 0, 1, 0, 0, 1, 2);
     OK(graflow_hetero_find_edges(graph, 0, &one, 1, edges, &error));
     IDS(edges, 1, 2, 1);
     OK(graflow_hetero_is_multigraph(graph, take(bytes), bytes, &parallel, &error));

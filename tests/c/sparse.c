@@ -26,15 +26,17 @@ static void voxels(void) {
     const graflow_sparse_grid grid = {2, {0.5, 0.5}, {0}, {0}, 0};
     graflow_tensor points = {NULL, GRAFLOW_DTYPE_F32, 2, {3, 2}};
     const size_t bytes = graflow_sparse_voxelize_bytes(3);
+    const int32_t batches[] = {0, 7, 0};
     int32_t coords[6];
-    uint32_t inverse[3];
+    uint32_t first[2], inverse[3];
     size_t count;
     points.data = values;
 #define VOXELIZE(bytes, capacity) \
-    graflow_sparse_voxelize(&grid, &points, NULL, scratch, bytes, coords, capacity, NULL, inverse, &count, &error)
+    graflow_sparse_voxelize(&grid, &points, batches, scratch, bytes, coords, capacity, first, inverse, &count, &error)
     OK(VOXELIZE(bytes, 2));
     CHECK(count == 2);
-    SAME(coords, int32_t, 0, 0, 1, 0, -1, 0);
+    SAME(coords, int32_t, 0, 0, 1, 7, -1, 0);
+    SAME(first, uint32_t, 0, 1);
     SAME(inverse, uint32_t, 0, 1, 0);
     CHECK(VOXELIZE(bytes - 1, 2) == GRAFLOW_ERROR_MEMORY);
     CHECK(VOXELIZE(bytes, 1) == GRAFLOW_ERROR_CAPACITY && error.needed == 2);

@@ -51,6 +51,7 @@ static void search(const graflow_tree *tree) {
 static void build_save_and_open(void) {
     const uint64_t ids[ITEMS] = {13, 10, 17, 12, 15, 11, 16, 14};
     const float values[ITEMS] = {3, 0, 7, 2, 5, 1, 6, 4};
+    const int64_t categories[ITEMS] = {0, 1};
     static uint64_t image[256];
     graflow_tree *tree;
     graflow_tree_info info;
@@ -58,6 +59,9 @@ static void build_save_and_open(void) {
     size_t spare = graflow_tree_build_scratch_bytes(ITEMS, 1);
     CHECK(graflow_tree_build(memory + 1, bytes - 1, ids, ITEMS, values, 1, NULL, 0, scratch, spare,
                              &tree, &error) == GRAFLOW_ERROR_MEMORY && error.needed == (int64_t)bytes);
+    OK(graflow_tree_build(memory, bytes, ids, ITEMS, values, 1, categories, 0, scratch, spare, &tree, &error));
+    OK(graflow_tree_describe(tree, &info, &error));
+    CHECK(info.ids[NODES - ITEMS] == 10);
     OK(graflow_tree_build(memory + 1, bytes, ids, ITEMS, values, 1, NULL, 0, scratch, spare, &tree,
                           &error));
     search(tree);
@@ -83,7 +87,8 @@ static void from_rows(void) {
     unsigned char handle[GRAFLOW_TREE_BYTES];
     const uint64_t codes[] = {2, 1, 0};
     const uint32_t name_starts[] = {0, 1, 3, 3};
-    graflow_tree_rows rows = {.count = 3, .ids = ids, .codes = codes, .branch = 2, .name_starts = name_starts, .names = "abc"};
+    graflow_tree_rows rows = {.count = 3, .ids = ids, .codes = codes, .branch = 2, .name_starts = name_starts, .names = "abc",
+                              .embeddings = values, .width = 1};
     graflow_tree_node node;
     for (int by_parents = 0; by_parents < 2; by_parents++) {
         rows.parents = by_parents ? parents : NULL;

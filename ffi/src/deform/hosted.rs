@@ -3,6 +3,7 @@
 use super::track::{graflow_frame_pair, graflow_tracking};
 use crate::args::Args;
 use crate::arrays::graflow_loaded;
+use crate::handle::heap;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_char;
@@ -54,12 +55,10 @@ pub unsafe extern "C" fn graflow_deform_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (loaded, path) = (args.owner("loaded", loaded)?, args.text("path", path)?);
+        heap::make("loaded", loaded, error, |args| {
+            let path = args.text("path", path)?;
             let (out, array) = (args.out("tensor", tensor)?, part_of(path)?.read(path)?);
-            *loaded = graflow_loaded::keep(array, |array| _ = out.write(array.view().into()))?;
-            Ok(())
+            graflow_loaded::keep(array, |array| _ = out.write(array.view().into()))
         })
     }
 }

@@ -5,6 +5,7 @@ use super::frame::{graflow_frame, graflow_frame_options};
 use super::{graflow_image, graflow_intrinsics};
 use crate::args::Args;
 use crate::arrays::graflow_loaded;
+use crate::handle::heap;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_char;
 use graflow::flow::{self, FlowField, FrameFiles, FramePaths};
@@ -21,12 +22,10 @@ pub unsafe extern "C" fn graflow_flow_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (loaded, path) = (args.owner("loaded", loaded)?, args.text("path", path)?);
+        heap::make("loaded", loaded, error, |args| {
+            let path = args.text("path", path)?;
             let (out, field) = (args.out("flow", flow)?, flow::read_flow(path)?);
-            *loaded = graflow_loaded::keep(field, |field| _ = out.write(field.view().into()))?;
-            Ok(())
+            graflow_loaded::keep(field, |field| _ = out.write(field.view().into()))
         })
     }
 }
@@ -77,9 +76,7 @@ pub unsafe extern "C" fn graflow_frame_read_files(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let loaded = args.owner("loaded", loaded)?;
+        heap::make("loaded", loaded, error, |args| {
             let paths = FramePaths {
                 flow: Path::new(args.text("flow_path", flow_path)?),
                 graph: Path::new(args.text("graph_path", graph_path)?),
@@ -90,8 +87,7 @@ pub unsafe extern "C" fn graflow_frame_read_files(
             let wide = options.has(GRAFLOW_FRAME_INT32);
             let read = if wide { read_frame::<i32> } else { read_frame::<i16> };
             let (frame, memory) = read(options, paths)?;
-            *loaded = graflow_loaded::keep(memory, |_| _ = out.write(frame))?;
-            Ok(())
+            graflow_loaded::keep(memory, |_| _ = out.write(frame))
         })
     }
 }

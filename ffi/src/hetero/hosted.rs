@@ -26,15 +26,13 @@ pub unsafe extern "C" fn graflow_hetero_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (out, path) = (args.owner("graph", graph)?, args.text("path", path)?);
-            *out = heap::keep(hetero::read_graph(path, Some(index))?, |graph| {
+        heap::make("graph", graph, error, |args| {
+            let path = args.text("path", path)?;
+            heap::keep(hetero::read_graph(path, Some(index))?, |graph| {
                 let view = graph.indexed(Direction::In).and(graph.indexed(Direction::Out))?;
                 let bare = graflow_hetero::new(view, graph.id_type);
                 Ok(graflow_hetero { attributes: graph.attributes(), ..bare })
-            })?;
-            Ok(())
+            })
         })
     }
 }
@@ -93,14 +91,13 @@ pub unsafe extern "C" fn graflow_hetero_model_inputs(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (loaded, handle) = (args.owner("loaded", loaded)?, args.handle("graph", graph)?);
+        heap::make("loaded", loaded, error, |args| {
+            let handle = args.handle("graph", graph)?;
             let (names, count) =
                 (args.texts("names", names, name_count)?, args.out("count", count)?);
             let arrays = handle.copy()?.inputs(&names)?;
             count.write(arrays.len());
-            graflow_loaded::of(arrays).map(|owner| *loaded = owner)
+            graflow_loaded::of(arrays)
         })
     }
 }

@@ -1,9 +1,7 @@
 //! Lending a Rust object to a C callback, and keeping the errors of the calls made on it.
 
 use crate::args::Args;
-use crate::status::{
-    GRAFLOW_ERROR_MISALIGNED, GRAFLOW_ERROR_NULL, GRAFLOW_OK, callback, graflow_status,
-};
+use crate::status::{GRAFLOW_OK, callback, graflow_status};
 use graflow_core::{Error, Result};
 
 /// What the pointer that a callback is given leads to.
@@ -21,19 +19,24 @@ impl<T> Loan<'_, T> {
         callback("a custom operator", status).map_err(|error| loan.failure.unwrap_or(error))
     }
 
-    /// The body of a call that a callback makes.
+    /// Works on the object, and keeps any error.
     #[inline]
+    pub fn work(&mut self, body: impl FnOnce(&mut T) -> Result) -> graflow_status {
+        match body(self.object) {
+            Ok(()) => GRAFLOW_OK,
+            Err(error) => self.failure.insert(error).kind as graflow_status,
+        }
+    }
+
+    /// The body of a call that a callback makes.
     pub unsafe fn with(
         loan: *mut Self,
         body: impl FnOnce(&mut T, &mut Args) -> Result,
     ) -> graflow_status {
-        if !loan.is_aligned() {
-            return GRAFLOW_ERROR_MISALIGNED;
-        }
-        let Some(loan) = (unsafe { loan.as_mut() }) else { return GRAFLOW_ERROR_NULL };
-        match body(loan.object, &mut Args::default()) {
-            Ok(()) => GRAFLOW_OK,
-            Err(error) => loan.failure.insert(error).kind as graflow_status,
+        let args = &mut Args::default();
+        match unsafe { args.get_mut("step", loan) } {
+            Ok(loan) => loan.work(|object| body(object, args)),
+            Err(error) => error.kind as graflow_status,
         }
     }
 }

@@ -53,16 +53,15 @@ pub unsafe extern "C" fn graflow_model_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (out, path) = (args.owner("model", model)?, args.text("path", path)?);
+        heap::make("model", model, error, |args| {
+            let path = args.text("path", path)?;
             let operators = args.operators(operators, operator_count)?;
             let mut source = Source::open(path)?;
             source.set_operators(&operators);
             for given in args.slice("capacities", capacities, capacity_count)? {
                 source.set_capacity(Args::default().text("dim", given.dim)?, given.capacity);
             }
-            keep(source.compile().in_file(path)?).map(|model| *out = model)
+            keep(source.compile().in_file(path)?)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Kernels and operators as C sees them, and the symbols of the built-in ones.
 
 use super::callback::Loan;
-use super::step::{graflow_step, with_step};
+use super::step::graflow_step;
 use crate::args::Args;
 use crate::status::{GRAFLOW_ERROR_NULL, graflow_status};
 use core::ffi::{c_char, c_void};
@@ -53,9 +53,11 @@ pub struct graflow_operator {
 
 /// The `forward` of every built-in kernel, whose context is its `&dyn Kernel`.
 unsafe extern "C" fn builtin(context: *mut c_void, step: *mut graflow_step) -> graflow_status {
-    match unsafe { context.cast::<&dyn Kernel>().as_ref() } {
-        Some(kernel) => unsafe { with_step(step, |step, _| kernel.forward(step)) },
-        None => GRAFLOW_ERROR_NULL,
+    match unsafe {
+        (context.cast::<&dyn Kernel>().as_ref(), step.cast::<Loan<'_, Step<'_>>>().as_mut())
+    } {
+        (Some(kernel), Some(loan)) => loan.work(|step| kernel.forward(step)),
+        _ => GRAFLOW_ERROR_NULL,
     }
 }
 

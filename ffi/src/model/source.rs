@@ -36,12 +36,10 @@ unsafe fn make(
     error: *mut graflow_error,
     body: impl FnOnce(&mut Args) -> Result<Source<'static>>,
 ) -> graflow_status {
-    let args = &mut Args::default();
     unsafe {
-        report(error, || {
-            let (out, source) = (args.owner("source", out)?, body(args)?);
+        heap::make("source", out, error, |args| {
+            let source = body(args)?;
             heap::keep((), |()| Ok(graflow_source { source, operators: Vec::new() }))
-                .map(|made| *out = made)
         })
     }
 }
@@ -210,11 +208,9 @@ pub unsafe extern "C" fn graflow_source_compile(
     model: *mut *mut graflow_model,
     error: *mut graflow_error,
 ) -> graflow_status {
-    let args = &mut Args::default();
     unsafe {
-        report(error, || {
-            let (out, handle) = (args.owner("model", model)?, args.handle("source", source)?);
-            super::hosted::keep(handle.source.compile()?).map(|model| *out = model)
+        heap::make("model", model, error, |args| {
+            super::hosted::keep(args.handle("source", source)?.source.compile()?)
         })
     }
 }

@@ -12,8 +12,7 @@ use graflow_core::model::Step;
 /// The calls on it take no `graflow_error`: return their status, and the run reports the cause.
 pub struct graflow_step;
 
-#[inline]
-pub(super) unsafe fn with_step(
+unsafe fn with_step(
     step: *mut graflow_step,
     body: impl FnOnce(&mut Step<'_>, &mut Args) -> Result,
 ) -> graflow_status {

@@ -2,10 +2,11 @@
 
 use crate::args::Args;
 use crate::arrays::graflow_loaded;
+use crate::handle::heap;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_char;
-use graflow::Result;
+
 use graflow::sparse::{Cloud, draw_from_above, write_colored_ply};
 
 /// Reads a .bin, .ply or .npy cloud. `points` views it as (N, columns) floats, or doubles if the
@@ -22,13 +23,10 @@ pub unsafe extern "C" fn graflow_cloud_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || -> Result {
-            let mut args = Args::default();
-            let (loaded, out) = (args.owner("loaded", loaded)?, args.out("points", points)?);
+        heap::make("loaded", loaded, error, |args| {
+            let out = args.out("points", points)?;
             let cloud = Cloud::read(args.text("path", path)?, (columns > 0).then_some(columns))?;
-            *loaded =
-                graflow_loaded::keep(cloud, |cloud| _ = out.write(cloud.points().view().into()))?;
-            Ok(())
+            graflow_loaded::keep(cloud, |cloud| _ = out.write(cloud.points().view().into()))
         })
     }
 }

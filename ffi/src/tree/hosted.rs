@@ -31,13 +31,11 @@ pub unsafe extern "C" fn graflow_tree_read_file(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        report(error, || {
-            let mut args = Args::default();
-            let (out, owned) = (args.owner("tree", tree)?, tree::read(args.text("path", path)?)?);
+        heap::make("tree", tree, error, |args| {
+            let owned = tree::read(args.text("path", path)?)?;
             heap::keep(owned, |owned| {
                 Ok(graflow_tree::new(owned.view(), owned.memory().as_ptr_range()))
             })
-            .map(|tree| *out = tree)
         })
     }
 }
