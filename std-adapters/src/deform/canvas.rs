@@ -62,11 +62,23 @@ impl Canvas {
         self.pen = Point::new(left, top + self.view.size.height as i32 + 16);
         let style = MonoTextStyle::new(&ascii::FONT_9X15_BOLD, rgb(INK));
         let Ok(_) = Text::new(title, Point::new(left, top - 7), style).draw(self);
-        let (view, zoom, frame) = (self.view, self.zoom, self.frame);
-        let pixel =
-            |at: i32, axis: usize| (((at as f32 + 0.5) / zoom) as usize).min(frame[axis] - 1);
-        let color = |at: Point| rgb(paint(pixel(at.x - left, 0), pixel(at.y - top, 1)));
-        let Ok(()) = self.fill_contiguous(&view, view.points().map(color));
+        let (size, zoom, frame) = (self.view.size, self.zoom, self.frame);
+        let pixels = |count: u32, axis: usize| {
+            (0..count).map(move |at| (((at as f32 + 0.5) / zoom) as usize).min(frame[axis] - 1))
+        };
+        let columns: Vec<_> = pixels(size.width, 0).collect();
+        let (mut painted, mut row) = (None, Vec::new());
+        let lines = self.pixels.chunks_mut(self.width).skip(top as usize);
+        for (y, line) in pixels(size.height, 1).zip(lines) {
+            // A magnified pixel is painted once.
+            if painted.replace(y) != Some(y) {
+                row.clear();
+                for run in columns.chunk_by(usize::eq) {
+                    row.resize(row.len() + run.len(), paint(run[0], y));
+                }
+            }
+            line[left as usize..][..row.len()].copy_from_slice(&row);
+        }
     }
 
     /// Where a position in the frame is on the canvas, unless it is far outside the panel.

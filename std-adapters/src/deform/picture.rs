@@ -103,13 +103,14 @@ fn metres(depth: &Depth<'_>, x: usize, y: usize) -> Option<f32> {
 fn shade(color: Color, depth: &Depth<'_>, camera: Intrinsics, x: usize, y: usize) -> Color {
     let Some(z) = metres(depth, x, y) else { return [0; 3] };
     let slope = |dx, dy, focal: f32| {
-        let ends = [(x + dx, y + dy), (x.saturating_sub(dx), y.saturating_sub(dy))];
-        let [after, before] = ends.map(|(x, y)| metres(depth, x, y).unwrap_or(z));
+        let after = metres(depth, x + dx, y + dy).unwrap_or(z);
+        let before = metres(depth, x.saturating_sub(dx), y.saturating_sub(dy)).unwrap_or(z);
         (after - before) * focal / (2.0 * z)
     };
     let (across, down) = (slope(1, 0, camera.fx), slope(0, 1, camera.fy));
     let light = 0.45 + 0.65 / (1.0 + across * across + down * down).sqrt();
-    color.map(|channel| (f32::from(channel) * light) as u8)
+    let lit = |channel: u8| (f32::from(channel) * light) as u8;
+    [lit(color[0]), lit(color[1]), lit(color[2])]
 }
 
 fn quantiles<const N: usize>(values: impl Iterator<Item = f32>, shares: [f32; N]) -> [f32; N] {

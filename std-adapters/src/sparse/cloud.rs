@@ -3,7 +3,7 @@
 use super::{Grid, ply, raw};
 use crate::model::Arrays;
 use crate::{Array, Buffer, Context, Cpu, Error, Result, file, numpy};
-use graflow_core::memory::DType;
+use graflow_core::memory::{DType, cast_mut};
 use graflow_core::sparse::{Points, Voxels, unique_bytes, voxelize};
 use std::path::Path;
 
@@ -154,10 +154,14 @@ impl Cloud {
     pub fn voxelize(&self, cpu: Cpu<'_>, grid: &Grid) -> Result<Voxelized> {
         grid.check()?;
         let (rows, columns, width) = (self.points.shape()[0], self.names.len(), grid.axes + 1);
+        let words = |count: usize| Buffer::zeroed(count.saturating_mul(4));
         let (mut coords, mut first, mut inverse) =
-            (vec![0; rows * width], vec![0; rows], vec![0; rows]);
-        let out =
-            Voxels { coords: &mut coords, unique_index: &mut first, inverse_map: &mut inverse };
+            (words(rows * width)?, words(rows)?, words(rows)?);
+        let out = Voxels {
+            coords: cast_mut("coords", &mut coords)?,
+            unique_index: cast_mut("unique_index", &mut first)?,
+            inverse_map: cast_mut("inverse_map", &mut inverse)?,
+        };
         let (scratch, batches) = (&mut *Buffer::zeroed(unique_bytes(rows))?, &[]);
         let count = match self.points.as_slice::<f32>() {
             Ok(values) => voxelize(cpu, Points { values, columns, batches }, grid, scratch, out),
@@ -166,12 +170,14 @@ impl Cloud {
                 voxelize(cpu, Points { values, columns, batches }, grid, scratch, out)
             }
         }?;
-        let signed =
-            |rows: &[u32]| Array::from_slice::<i32>(&[rows.len()], bytemuck::cast_slice(rows));
+        let front = |mut words: Buffer, shape: &[usize]| {
+            words.truncate(4 * shape.iter().product::<usize>());
+            Array::new(DType::I32, shape, words)
+        };
         Ok(Voxelized {
-            coords: Array::from_slice(&[count, width], &coords[..count * width])?,
-            unique_index: signed(&first[..count])?,
-            inverse_map: signed(&inverse)?,
+            coords: front(coords, &[count, width])?,
+            unique_index: front(first, &[count])?,
+            inverse_map: front(inverse, &[rows])?,
         })
     }
 }
