@@ -19,7 +19,10 @@ use std::process::ExitCode;
 ///
 /// Exit status: 0 done, 1 bad input or failure, 2 wrong usage.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Example:\n  graflow run examples/ball/model.json --input examples/ball/points.npy -o out.npz"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -83,3 +83,29 @@ fn subgraphs_report_or_store_their_maps() {
         folder.fails(&format!("graph khop {TYPED} --nodes user:-1 --hops 1")).contains("not an id")
     );
 }
+
+#[test]
+fn a_block_has_its_destinations_first_among_its_sources() {
+    let folder = Folder::new();
+    std::fs::write(folder.path("e.tsv"), "4\t2\n1\t2\n2\t0\n").unwrap();
+    assert_eq!(folder.ok("graph block e.tsv")["node_ids"], json!([[0, 2, 4, 1], [0, 2]]));
+    let block = folder.ok("graph block e.tsv --nodes 0,3,2");
+    assert_eq!(block["node_ids"], json!([[0, 3, 2, 4, 1], [0, 3, 2]]));
+    assert_eq!((&block["src"], &block["dst"]), (&json!([[3, 4, 2]]), &json!([[2, 2, 0]])));
+    folder.fails("graph block e.tsv --nodes 2");
+}
+
+#[test]
+fn inspect_hands_text_to_the_reader_that_can_name_its_fault() {
+    let folder = Folder::new();
+    let write = |name: &str, text: &str| std::fs::write(folder.path(name), text).unwrap();
+    write("e.tsv", "4\t2\n1\t2\n");
+    assert_eq!(folder.ok("inspect e.tsv")["graphs"][0]["num_edges"], json!([2]));
+    write("tree.tsv", include_str!("../../../tests/data/tree/text/single.txt"));
+    assert_eq!(folder.ok("inspect tree.tsv")["leaves"], 1);
+    write("tree.txt", "1\n7 0.5 0\n");
+    assert!(folder.fails("inspect tree.txt").contains("line 2"));
+    write("empty.txt", "\n");
+    assert!(folder.fails("inspect empty.txt").contains("is empty"));
+    assert!(folder.ok("inspect @opgraph/models/gcn.onnx")["dims"].get("N").is_some());
+}

@@ -58,6 +58,9 @@ pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
         }
         "png" | "npy" | "npz" | "pkl" | "pickle" | "pt" | "pth" | "ckpt" => arrays::handle(request),
         "bin" => graph::handle(request),
+        "txt" if request.head.trim_ascii().is_empty() => {
+            Err(Error::invalid("is empty")).in_file(input)
+        }
         "txt" => intrinsics(request),
         _ => return None,
     })

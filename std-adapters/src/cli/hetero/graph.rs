@@ -1,10 +1,11 @@
 //! `graflow graph`.
 
+use super::ids::lists;
 use crate::session::{Report, Session};
 use graflow::core::hetero::{Direction, Fanout, Graph, Nodes};
-use graflow::core::memory::DType;
+
 use graflow::hetero::{self, GraphFile, HeteroGraph, Subgraph};
-use graflow::{Context, Error, Result, file, numpy};
+use graflow::{Context, Error, Result, file};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -36,7 +37,7 @@ pub struct Chosen {
 pub enum Command {
     /// The edges among the given nodes
     #[command(
-        after_help = "Example:\n  graflow graph node-subgraph g.bin --nodes user:0,2 --nodes game:1 -o part.bin"
+        after_help = "Example:\n  graflow graph node-subgraph users.bin --nodes user:0,2 --nodes game:1 -o part.bin"
     )]
     NodeSubgraph {
         #[command(flatten)]
@@ -47,7 +48,7 @@ pub enum Command {
     },
     /// The given edges, and the nodes at their ends
     #[command(
-        after_help = "Example:\n  graflow graph edge-subgraph g.bin --edges plays:4,1 -o part.bin"
+        after_help = "Example:\n  graflow graph edge-subgraph users.bin --edges plays:4,1 -o part.bin"
     )]
     EdgeSubgraph {
         #[command(flatten)]
@@ -62,7 +63,7 @@ pub enum Command {
     },
     /// The nodes that reach the given ones in a few steps, and the edges among them
     #[command(
-        after_help = "Example:\n  graflow graph khop g.bin --nodes user:3 --hops 2 -o near.bin"
+        after_help = "Example:\n  graflow graph khop users.bin --nodes user:3 --hops 2 -o near.bin"
     )]
     Khop {
         #[command(flatten)]
@@ -74,7 +75,7 @@ pub enum Command {
     /// The in-edges of the given nodes, or a random sample of them
     #[command(
         visible_alias = "in-subgraph",
-        after_help = "Example:\n  graflow graph sample g.bin --nodes 3,8 --fanout 10 --block -o layer.bin"
+        after_help = "Example:\n  graflow graph sample users.bin --nodes user:3,8 --fanout 10 --block -o layer.bin"
     )]
     Sample {
         #[command(flatten)]
@@ -92,10 +93,19 @@ pub enum Command {
         #[arg(long)]
         block: bool,
     },
+    /// The edges of a frontier as a block, which has every node type twice: SRC/ and then DST/
+    #[command(after_help = "Example:\n  graflow graph block users.bin -o block.bin")]
+    Block {
+        #[command(flatten)]
+        files: Files,
+        /// The destinations, which must include the end of every edge [default: those ends]
+        #[arg(long, value_name = "[TYPE:]IDS", allow_hyphen_values = true)]
+        nodes: Vec<String>,
+    },
     /// Merge some relations into one or, with none named, the whole graph into one type
     #[command(
         visible_alias = "homogeneous",
-        after_help = "Example:\n  graflow graph flatten g.bin --relations plays,wishes -o flat.bin"
+        after_help = "Example:\n  graflow graph flatten users.bin --relations plays,wishes -o flat.bin"
     )]
     Flatten {
         #[command(flatten)]
@@ -106,7 +116,7 @@ pub enum Command {
     },
     /// Append an edge from each node to itself
     #[command(
-        after_help = "Example:\n  graflow graph self-loops g.bin --relation follows -o looped.bin"
+        after_help = "Example:\n  graflow graph self-loops users.bin --relation user/follows/user -o looped.bin"
     )]
     SelfLoops {
         #[command(flatten)]
@@ -116,13 +126,13 @@ pub enum Command {
         relation: Option<String>,
     },
     /// Turn every edge round, keeping all features
-    #[command(after_help = "Example:\n  graflow graph reverse g.bin -o reversed.bin")]
+    #[command(after_help = "Example:\n  graflow graph reverse users.bin -o reversed.bin")]
     Reverse(Files),
     /// Join all the graphs of a DGL file into one
     #[command(after_help = "Example:\n  graflow graph batch molecules.bin -o batch.bin")]
     Batch(Files),
     /// The in-edges and out-edges of the given nodes, and whether the graph has parallel edges
-    #[command(after_help = "Example:\n  graflow graph edges g.bin --nodes user:3 --json", mut_arg("output", |arg| arg.hide(true).conflicts_with("nodes")))]
+    #[command(after_help = "Example:\n  graflow graph edges users.bin --nodes user:3 --json", mut_arg("output", |arg| arg.hide(true).conflicts_with("nodes")))]
     Edges(Chosen),
 }
 
@@ -133,6 +143,7 @@ impl Command {
             | Self::Khop { chosen, .. }
             | Self::Sample { chosen, .. }
             | Self::Edges(chosen) => (&chosen.files, &chosen.nodes[..]),
+            Self::Block { files, nodes } => (files, &nodes[..]),
             Self::EdgeSubgraph { files, .. }
             | Self::Flatten { files, .. }
             | Self::SelfLoops { files, .. }
@@ -220,6 +231,9 @@ impl Command {
                     ..frontier.graph.to_block(Some(nodes))?
                 })
             }
+            Self::Block { nodes: given, .. } => {
+                graph.to_block((!given.is_empty()).then_some(nodes))
+            }
             Self::Flatten { relations, .. } if relations.is_empty() => graph.to_homogeneous(),
             Self::Flatten { relations, .. } => {
                 let chosen = relations.iter().map(|name| Ok(graph.relation(name)? as u32));
@@ -265,47 +279,4 @@ fn incident(graph: &HeteroGraph, nodes: &[Vec<u32>]) -> Result<Report> {
     }
     let mut scratch = graflow::Buffer::zeroed(Graph::is_multigraph_bytes(view.size().nodes))?;
     Ok(json!({"is_multigraph": view.is_multigraph(&mut scratch)?, "relations": relations}))
-}
-
-/// The ids for each of `count` types or relations.
-fn lists(
-    option: &str,
-    given: &[String],
-    count: usize,
-    find: impl Fn(&str) -> Result<usize>,
-) -> Result<Vec<Vec<u32>>> {
-    let mut lists = vec![Vec::new(); count];
-    for text in given {
-        let (at, ids) = match text.rsplit_once(':') {
-            Some((name, ids)) => (find(name).within(option)?, ids),
-            None if count == 1 => (0, text.as_str()),
-            None => {
-                return Err(Error::invalid(
-                    "put a name and a colon before the ids: the graph has several types",
-                ))
-                .within(option);
-            }
-        };
-        if file::extension(ids) == "npy" {
-            let array = numpy::read_npy(ids)?;
-            if array.dtype() == DType::Bool {
-                lists[at].extend(
-                    (0..)
-                        .zip(array.as_slice::<u8>()?)
-                        .filter(|(_, set)| **set != 0)
-                        .map(|(id, _)| id),
-                );
-            } else {
-                lists[at].extend(array.convert(DType::U32).in_file(ids)?.as_slice::<u32>()?);
-            }
-            continue;
-        }
-        for id in ids.split(',').map(str::trim).filter(|id| !id.is_empty()) {
-            let bad = |_| {
-                Error::invalid(format_args!("{option}: {id:?} is not an id, a whole number from 0"))
-            };
-            lists[at].push(id.parse().map_err(bad)?);
-        }
-    }
-    Ok(lists)
 }

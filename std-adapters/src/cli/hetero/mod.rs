@@ -1,6 +1,7 @@
 //! `inspect`, `convert` and `draw` for graphs, and `graflow graph`.
 
 mod graph;
+mod ids;
 
 use crate::files::{Action, Request};
 use crate::session::{Report, Session};
@@ -16,7 +17,7 @@ pub enum Command {
     /// Cut, merge or query a graph from a DGL file or an edge list
     #[command(
         subcommand,
-        after_help = "Example:\n  graflow graph khop graph.bin --nodes user:3,5 --hops 2 -o near.bin"
+        after_help = "Example:\n  graflow graph khop users.bin --nodes user:3,5 --hops 2 -o near.bin"
     )]
     Graph(Box<graph::Command>),
 }
@@ -52,14 +53,7 @@ pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
     let ours = is_dgl
         || match GraphFormat::of(input) {
             Ok(GraphFormat::Arrays) => holds_edges(input),
-            // A tree's text may be named .tsv too.
-            Ok(GraphFormat::Table(separator @ b'\t')) => {
-                let to_graph = |path| {
-                    matches!(GraphFormat::of(path), Ok(GraphFormat::Dgl | GraphFormat::Stream))
-                };
-                hetero::has_edge_header(&request.head, separator)
-                    || matches!(request.action, Action::Convert(output) if to_graph(output))
-            }
+            Ok(GraphFormat::Table(b'\t')) => !crate::tree::starts_as_a_tree(request),
             _ => matches!(request.extension.as_str(), "dgl" | "hgs" | "csv"),
         };
     ours.then(|| match request.action {

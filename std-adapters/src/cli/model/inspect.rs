@@ -11,7 +11,8 @@ use serde_json::json;
 const ANY_CAPACITY: usize = 64;
 
 pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
-    let ours = request.head.starts_with(&MAGIC) || ["gfm", "json"].contains(&&*request.extension);
+    let ours =
+        request.head.starts_with(&MAGIC) || ["gfm", "json", "onnx"].contains(&&*request.extension);
     ours.then(|| serve(request))
 }
 

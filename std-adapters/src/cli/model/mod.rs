@@ -26,7 +26,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  graflow run net.gfm --input in.npz -o out.npz --profile")]
     Run(run::Run),
     /// Run an exported model on its saved example, and compare the outputs with PyTorch's
-    #[command(after_help = "Example:\n  graflow check net.json --tolerance 1e-5")]
+    #[command(after_help = "Example:\n  graflow check exported.json --tolerance 1e-5")]
     Check(check::Check),
     /// List the operators that a description can use, with their ports and attributes
     #[command(after_help = "Example:\n  graflow operators linear")]

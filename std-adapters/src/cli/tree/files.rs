@@ -50,23 +50,25 @@ impl Saving {
 pub fn handle(request: &Request<'_>) -> Option<Result<Report>> {
     let ours = match Format::of(request.input) {
         _ if request.head.starts_with(&MAGIC) => true,
-        Some(Format::Text) => starts_as_a_tree(&request.head),
+        Some(Format::Text) => starts_as_a_tree(request),
         Some(Format::Header) | None => false,
         Some(Format::Image | Format::Protobuf) => true,
     };
     ours.then(|| run(request))
 }
 
-/// A count and perhaps a height, then a row with tabs. Matrices and points have longer lines.
-fn starts_as_a_tree(head: &[u8]) -> bool {
+/// A tree starts with a count and perhaps a height, and a camera matrix with a longer line. In a .tsv
+/// that may also be an edge, so the next line must have a node's four fields.
+pub fn starts_as_a_tree(request: &Request<'_>) -> bool {
     let mut decoded = Vec::new();
-    let _ = text::decode(head).read_to_end(&mut decoded);
+    let _ = text::decode(&*request.head).read_to_end(&mut decoded);
     let text = String::from_utf8_lossy(&decoded);
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
     let words: Vec<_> = lines.next().unwrap_or_default().split_whitespace().collect();
     let is_count = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
     matches!(words[..], [count] | [count, _] if is_count(count))
-        && lines.next().is_none_or(|row| row.contains('\t'))
+        && (request.extension != "tsv"
+            || lines.next().is_some_and(|row| row.split('\t').count() >= 4))
 }
 
 fn run(request: &Request<'_>) -> Result<Report> {

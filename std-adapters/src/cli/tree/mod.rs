@@ -6,7 +6,7 @@ mod files;
 mod sample;
 mod search;
 
-pub use files::{FileOptions, handle};
+pub use files::{FileOptions, handle, starts_as_a_tree};
 
 use crate::session::{Report, Session};
 use graflow::{Context, Error, ErrorKind, Result, tree};
@@ -38,12 +38,12 @@ pub enum Action {
     /// Build a balanced binary tree from item embeddings or categories
     #[command(after_help = "Examples:\n  \
         graflow tree build items.npz -o tree.gft\n  \
-        graflow tree build items.npy -o tree.pb --save-embeddings table.npz")]
+        graflow tree build items.npy -o items.pb --save-embeddings table.npz")]
     Build(build::Arguments),
     /// Make training samples: negatives layer by layer, or copies of records along their paths
     #[command(after_help = "Examples:\n  \
         graflow tree sample tree.pb --targets 96,18 --negatives 1,2,3\n  \
-        graflow tree sample a.txt b.txt --records clicks.npz --sample-slot 1 --type-slot 2 -o out.npz")]
+        graflow tree sample shoes.txt books.txt --records clicks.npz --sample-slot 1 --type-slot 2 -o out.npz")]
     Sample(sample::Arguments),
 }
 
