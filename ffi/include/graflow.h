@@ -4,7 +4,8 @@
  *            Then come the inputs, a pool, memory and scratch, the outputs, and a graflow_error.
  * Status     A call that can fail returns a graflow_status, 0 on success. The error may be NULL.
  * Outputs    None needs initialising, and none holds a result after a failure. One that must be
- *            freed is then NULL. What a call writes must not overlap any other argument.
+ *            freed is then NULL, unless the fault was an overlap: what a call writes must not
+ *            overlap any other argument.
  * Lengths    They count elements unless their name says bytes. A pointer may be NULL where its
  *            length is 0. A `capacity` is room, and any other length is exact. Too little room,
  *            or none, gives GRAFLOW_ERROR_CAPACITY, and the error's `needed` says how much to give.
