@@ -1,7 +1,6 @@
 //! Status codes and the error report.
 
 use core::ffi::c_char;
-use core::fmt::{self, Write};
 use graflow_core::Error;
 use graflow_core::error::Named;
 
@@ -65,25 +64,28 @@ pub struct graflow_error {
 }
 
 /// An error that can be reported to C.
-pub(crate) trait Failure: fmt::Display {
-    fn cause(&self) -> Error;
+pub(crate) trait Failure {
+    /// Writes the message and returns the cause.
+    fn write(&self, out: &mut dyn FnMut(&str)) -> Error;
 }
 
 impl Failure for Error {
-    fn cause(&self) -> Error {
-        *self
+    fn write(&self, out: &mut dyn FnMut(&str)) -> Error {
+        Failure::write(&self.named(""), out)
     }
 }
 
 impl Failure for Named<'_> {
-    fn cause(&self) -> Error {
+    fn write(&self, out: &mut dyn FnMut(&str)) -> Error {
+        Named::write(self, out);
         self.error
     }
 }
 
 #[cfg(not(target_os = "none"))]
 impl Failure for graflow::Error {
-    fn cause(&self) -> Error {
+    fn write(&self, out: &mut dyn FnMut(&str)) -> Error {
+        out(&self.to_string());
         self.core().unwrap_or(Error { kind: self.kind(), ..Error::invalid("") })
     }
 }
@@ -110,13 +112,12 @@ pub(crate) fn callback(what: &'static str, status: graflow_status) -> graflow_co
 }
 
 #[cold]
+#[inline(never)]
 unsafe fn describe(out: *mut graflow_error, failure: &dyn Failure) -> graflow_status {
-    let Error { kind, needed, available, .. } = failure.cause();
-    let status = kind as graflow_status;
+    let mut message = Message { text: [0; GRAFLOW_MESSAGE_BYTES], len: 0 };
+    let Error { kind, needed, available, .. } = failure.write(&mut |text| message.push(text));
+    let (status, message) = (kind as graflow_status, bytemuck::must_cast(message.text));
     if !out.is_null() {
-        let mut message = Message { text: [0; GRAFLOW_MESSAGE_BYTES], len: 0 };
-        let _ = write!(message, "{failure}");
-        let message = bytemuck::must_cast(message.text);
         unsafe { out.write_unaligned(graflow_error { needed, available, status, message }) };
     }
     status
@@ -129,7 +130,6 @@ struct Message {
 }
 
 impl Message {
-    #[inline(never)]
     fn drop_front(&mut self) {
         const DOTS: usize = 3;
         let continues = |byte: &&u8| **byte & 0xC0 == 0x80;
@@ -142,21 +142,19 @@ impl Message {
         self.text.iter_mut().skip(DOTS).take_while(|b| **b & 0xC0 == 0x80).for_each(|b| *b = b'.');
         self.len = self.len.saturating_sub(gone);
     }
-}
 
-impl Write for Message {
     #[inline(never)]
-    fn write_str(&mut self, text: &str) -> fmt::Result {
+    fn push(&mut self, text: &str) {
         for byte in text.bytes() {
             if self.len >= GRAFLOW_MESSAGE_BYTES - 1 {
                 self.drop_front();
             }
-            // A name from a file must not end the message early or steer a terminal.
-            *self.text.get_mut(self.len).ok_or(fmt::Error)? =
-                if byte.is_ascii_control() { b'?' } else { byte };
-            self.len += 1;
+            if let Some(slot) = self.text.get_mut(self.len) {
+                // A name from a file must not end the message early or steer a terminal.
+                *slot = if byte.is_ascii_control() { b'?' } else { byte };
+                self.len += 1;
+            }
         }
-        Ok(())
     }
 }
 
@@ -168,7 +166,7 @@ mod tests {
     fn a_long_message_keeps_its_cause_and_stays_utf8() {
         for letter in ["a", "é", "語"] {
             let mut message = Message { text: [0; GRAFLOW_MESSAGE_BYTES], len: 0 };
-            writeln!(message, "{}: cause", letter.repeat(300)).unwrap();
+            message.push(&format!("{}: cause\n", letter.repeat(300)));
             let text = core::ffi::CStr::from_bytes_until_nul(&message.text).unwrap();
             let text = text.to_str().unwrap();
             assert!(text.starts_with("...") && text.ends_with(&format!("{letter}: cause?")));

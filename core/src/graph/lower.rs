@@ -3,12 +3,11 @@
 use super::definition::decode;
 use super::edges::{Link, port};
 use super::{Graph, NONE, Node, Output, Role, Scope};
-use crate::error::{Error, Number, Result, ensure};
+use crate::error::{Error, Result, ensure, write_number};
 use crate::memory::{Access, DType, Padded};
 use crate::model::{Axis, MAX_OUTPUTS, Type};
 use crate::program::{MAX_INPUTS, Program, Value};
 use bytemuck::{must_cast, must_cast_slice, must_cast_slice_mut};
-use core::fmt::Write;
 
 /// What a lowered graph computes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -159,6 +158,7 @@ impl<'a> Graph<'a> {
         }
     }
 
+    #[inline(never)]
     fn lower_node<'p>(&mut self, work: &mut Work<'_, 'p>, node: Node) -> Result
     where
         'a: 'p,
@@ -188,7 +188,7 @@ impl<'a> Graph<'a> {
             self.name(node)?,
             operator,
             &inputs,
-            &decode(operator, attributes)?,
+            decode(operator, attributes).as_ref().map_err(|error| *error)?,
         )?;
         self.set_values(node, &results)
     }
@@ -231,6 +231,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Lowers a constant or a weight, unless that is done. Any other node is left alone.
+    #[inline(never)]
     fn lower_tensor(&mut self, work: &mut Work<'_, '_>, node: Node) -> Result {
         let value = match self.role(node)? {
             Role::Constant(_) | Role::Weight(_) if self.lowered(node.into())?.is_some() => {
@@ -246,6 +247,7 @@ impl<'a> Graph<'a> {
         self.set_values(node, &[value])
     }
 
+    #[inline(never)]
     fn lower_open_outputs(&self, work: &mut Work<'_, '_>, count: usize) -> Result {
         let (scope, mut number) = (work.lowering.scope, 0);
         for &index in self.lists.at(..count)? {
@@ -314,6 +316,8 @@ impl Work<'_, '_> {
 fn label(prefix: &str, number: usize) -> Label {
     let mut label = Label::new();
     // It always fits.
-    let _ = write!(label, "{prefix}{}", Number(number as i64));
+    let mut push = |text: &str| label.push_str(text).unwrap_or_default();
+    push(prefix);
+    write_number(&mut push, number as i64);
     label
 }

@@ -1,6 +1,6 @@
 //! The name of a set of voxels.
 
-use crate::error::{Error, Number, Result, ensure_len};
+use crate::error::{Error, Result, ensure_len, formatted, write_number};
 use crate::memory::{Shape, copy};
 use bytemuck::{Pod, Zeroable};
 use core::fmt::{self, Write};
@@ -95,6 +95,7 @@ impl Key {
 
     /// This key if it is not `taken`, and else the first free one of `ID-00001`, `ID-00002` and
     /// so on. An empty id gives `00001`.
+    #[inline(never)]
     pub fn unused(self, taken: &dyn Fn(&Self) -> bool) -> Result<Self> {
         let (mut key, mut number) = (self, 0u32);
         while taken(&key) {
@@ -131,7 +132,7 @@ impl<S: Deref<Target = [u32]>, I: Deref<Target = [u8]>> fmt::Display for Coordin
         f.write_str("coordinate map key:")?;
         for (axis, &stride) in self.tensor_stride().iter().enumerate() {
             f.write_str(if axis == 0 { "[" } else { ", " })?;
-            Number(stride.into()).fmt(f)?;
+            formatted(f, |out| write_number(out, stride.into()))?;
         }
         f.write_str(if self.tensor_stride().is_empty() { "" } else { "]" })?;
         f.write_str(if self.id().is_empty() { "" } else { ":" })?;
