@@ -52,6 +52,7 @@ pub fn rewind(source: &mut impl Seek) -> Result<u64> {
 }
 
 /// Fails unless a file whose header implies `needed` bytes has exactly that `length`.
+#[inline(never)]
 pub fn check_length(what: &'static str, needed: u64, length: u64) -> Result {
     match length.cmp(&needed) {
         Ordering::Less => Err(Error::truncated(what, needed, length)),

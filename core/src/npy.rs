@@ -12,7 +12,8 @@
 
 use crate::error::{Error, Result, ensure};
 use crate::io;
-use crate::memory::{Access, Cursor, DType, Padded, Shape, Tensor};
+use crate::memory::{Access, DType, Padded, Shape, Tensor};
+use core::ops::Range;
 use embedded_io::{Read, Seek, Write};
 
 /// The first bytes of every `.npy` file.
@@ -67,36 +68,18 @@ pub struct Header {
 impl Header {
     /// The length of the whole header, from a file's first [`PREFIX_BYTES`].
     pub fn length(prefix: &[u8]) -> Result<usize> {
-        let mut cursor = Cursor::new(prefix);
-        let text = Self::text_length(&mut cursor)?;
-        Ok(cursor.offset().saturating_add(text as usize))
+        Ok(Self::text(prefix)?.end)
     }
 
     /// Parses the header at the front of `file`.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        let mut cursor = Cursor::new(file);
-        let length = Self::text_length(&mut cursor)?;
-        let mut text = Text(cursor.bytes(".npy header", length.into())?);
-        let (mut descr, mut fortran_order, mut shape) = (None, None, None);
-        text.expect(b'{')?;
-        while !text.eat(b'}') {
-            let key = text.quoted()?;
-            text.expect(b':')?;
-            match key {
-                b"descr" if text.eat(b'[') => return Err(Error::unsupported("dtype with fields")),
-                b"descr" => descr = text.quoted()?.split_first(),
-                b"fortran_order" => fortran_order = Some(text.boolean()?),
-                b"shape" => shape = Some(text.shape()?),
-                _ => return Err(MALFORMED),
-            }
-            text.eat(b',');
-        }
-        let (Some((order, code)), Some(fortran_order), Some(shape)) = (descr, fortran_order, shape)
-        else {
-            return Err(MALFORMED);
-        };
-        let (big_endian, start) = (*order == b'>', cursor.offset());
-        Ok(Self { dtype: dtype(code)?, shape, fortran_order, big_endian, start })
+        let range = Self::text(file)?;
+        let (start, short) = (range.end, Error::truncated(".npy header", range.end, file.len()));
+        let mut text = Text(file.get(range).ok_or(short)?);
+        let mut shape = Shape::default();
+        let (descr, fortran_order) = text.dictionary(&mut shape).ok_or(MALFORMED)?;
+        let (&order, code) = descr.split_first().ok_or(Error::unsupported("dtype with fields"))?;
+        Ok(Self { dtype: dtype(code)?, shape, fortran_order, big_endian: order == b'>', start })
     }
 
     /// Reads the header of a stream whose elements [`view`] would accept, and checks its length.
@@ -123,21 +106,25 @@ impl Header {
         Ok(header)
     }
 
-    fn text_length(cursor: &mut Cursor<'_>) -> Result<u32> {
-        let front = cursor.bytes(".npy header", 8)?;
-        ensure(front.starts_with(MAGIC), "this is not a .npy file")?;
-        match front.get(MAGIC.len()) {
-            Some(1) => cursor.read::<u16>(".npy header").map(u32::from),
-            Some(2 | 3) => cursor.read(".npy header"),
-            _ => Err(Error::unsupported(".npy version")),
-        }
+    /// Where the header's text is.
+    fn text(file: &[u8]) -> Result<Range<usize>> {
+        let short = Error::truncated(".npy header", PREFIX_BYTES, file.len());
+        let [magic @ .., version, _, a, b, c, d] =
+            *file.first_chunk::<PREFIX_BYTES>().ok_or(short)?;
+        ensure(magic == *MAGIC, "this is not a .npy file")?;
+        let (start, length) = match version {
+            1 => (10, u16::from_le_bytes([a, b]).into()),
+            2 | 3 => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+            _ => return Err(Error::unsupported(".npy version")),
+        };
+        Ok(start..start.saturating_add(length))
     }
 }
 
 /// Views a whole `.npy` file in place, at any address. It must be row-major and little-endian.
 pub fn view(file: &[u8]) -> Result<Tensor<'_>> {
     let header = Header::parse_plain(file, file.len() as u64)?;
-    Tensor::new(header.dtype, header.shape, file.get(header.start..).unwrap_or_default())
+    Ok(Tensor::measured(header.dtype, header.shape, file.get(header.start..).unwrap_or_default()))
 }
 
 /// Writes `tensor` as a `.npy` file whose elements start on a multiple of 64 bytes.
@@ -181,14 +168,38 @@ pub fn header<'a>(tensor: Tensor<'_>, buffer: &'a mut [u8]) -> Result<&'a [u8]> 
 struct Text<'a>(&'a [u8]);
 
 impl<'a> Text<'a> {
+    /// The `descr`, which is empty if it lists fields, and the `fortran_order`.
     #[inline(never)]
-    fn eat(&mut self, byte: u8) -> bool {
-        self.take_while(|next| next <= b' ');
-        self.0.strip_prefix(&[byte]).inspect(|rest| self.0 = rest).is_some()
+    fn dictionary(&mut self, shape: &mut Shape) -> Option<(&'a [u8], bool)> {
+        let (mut descr, mut fortran_order, mut has_shape) = (None, None, None);
+        self.eat(b"{")?;
+        while self.eat(b"}").is_none() {
+            let mut key = Text(self.quoted()?);
+            let mut is = |word: &[u8]| key.eat(word).is_some();
+            self.eat(b":")?;
+            if self.eat(b"[").is_some() {
+                return Some((b"", false));
+            } else if is(b"descr") {
+                descr = self.quoted();
+            } else if is(b"shape") {
+                has_shape = Some(self.shape(shape)?);
+            } else if is(b"fortran_order") {
+                fortran_order = Some(self.eat(b"False").is_none());
+                if fortran_order == Some(true) {
+                    self.eat(b"True")?;
+                }
+            }
+            key.0.is_empty().then_some(())?;
+            self.eat(b",");
+        }
+        has_shape.and(descr).zip(fortran_order)
     }
 
-    fn expect(&mut self, byte: u8) -> Result {
-        if self.eat(byte) { Ok(()) } else { Err(MALFORMED) }
+    /// Skips spaces, and then `word` if it comes next.
+    #[inline(never)]
+    fn eat(&mut self, word: &[u8]) -> Option<()> {
+        self.take_while(|next| next <= b' ');
+        self.0.strip_prefix(word).map(|rest| self.0 = rest)
     }
 
     fn take_while(&mut self, keep: impl Fn(u8) -> bool) -> &'a [u8] {
@@ -197,33 +208,24 @@ impl<'a> Text<'a> {
     }
 
     #[inline(never)]
-    fn quoted(&mut self) -> Result<&'a [u8]> {
-        let quote = if self.eat(b'"') { b'"' } else { self.expect(b'\'').map(|()| b'\'')? };
-        let word = self.take_while(|next| next != quote);
-        self.expect(quote).map(|()| word)
+    fn quoted(&mut self) -> Option<&'a [u8]> {
+        let quote = [b"'", b"\""].into_iter().find(|quote| self.eat(*quote).is_some())?;
+        let word = self.take_while(|next| next != quote[0]);
+        self.eat(quote).map(|()| word)
     }
 
-    fn boolean(&mut self) -> Result<bool> {
-        match self.take_while(|next| next != b',' && next != b'}').trim_ascii() {
-            b"True" => Ok(true),
-            b"False" => Ok(false),
-            _ => Err(MALFORMED),
-        }
-    }
-
-    fn shape(&mut self) -> Result<Shape> {
-        let mut shape = Shape::default();
-        self.expect(b'(')?;
-        while !self.eat(b')') {
-            let digits = self.take_while(|next| next.is_ascii_digit());
-            ensure(!digits.is_empty(), MALFORMED.what)?;
+    fn shape(&mut self, shape: &mut Shape) -> Option<()> {
+        self.eat(b"(")?;
+        while self.eat(b")").is_none() {
+            let digits =
+                Some(self.take_while(|next| next.is_ascii_digit())).filter(|d| !d.is_empty())?;
             let add = |n: usize, digit: &u8| n.checked_mul(10)?.checked_add((digit & 15).into());
-            shape.push(digits.iter().try_fold(0, add).ok_or(Error::overflow(".npy shape"))?)?;
+            shape.push(digits.iter().try_fold(0, add)?).ok()?;
             // Python 2 marks a long integer.
-            self.eat(b'L');
-            self.eat(b',');
+            self.eat(b"L");
+            self.eat(b",");
         }
-        Ok(shape)
+        Some(())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::block::BLOCK;
 use super::{Flow, INVALID, Layout, Size};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
-use crate::memory::{Access, Cursor, DType, Tensor};
+use crate::memory::{Access, DType, Tensor};
 use crate::{io, npy};
 use embedded_io::{Read, Seek, Write};
 
@@ -15,9 +15,10 @@ const FLO_UNKNOWN: f32 = 1e10;
 
 impl<'a> Flow<'a> {
     /// Views an `.oflow`, `.sflow`, `.flo` or `.npy` file, whichever its first bytes say it is.
+    #[inline(never)]
     pub fn from_file(file: &'a [u8]) -> Result<Self> {
         if file.starts_with(npy::MAGIC) {
-            return Self::from_array(npy::view(file)?);
+            return npy::view(file).and_then(Self::from_array);
         }
         Self::from_headed(file, layout_of(file))
     }
@@ -53,7 +54,7 @@ impl<'a> Flow<'a> {
 
     fn from_headed(file: &'a [u8], layout: Layout) -> Result<Self> {
         let rows = FlowRows::parse(file, file.len() as u64, layout)?;
-        Ok(rows.limited(Self::from_bytes(file.at(HEADER_BYTES..)?, rows.size, layout)?))
+        Self::whole(file.get(HEADER_BYTES..).unwrap_or_default(), &rows.size, layout, rows.limit())
     }
 }
 
@@ -76,7 +77,8 @@ impl FlowRows {
         let length = io::rewind(source)?;
         let mut header = [0; HEADER_BYTES];
         io::read_bytes(source, "flow header", &mut header)?;
-        Self::parse(&header, length, layout_of(&header))
+        let rows = Self::parse(&header, length, layout_of(&header))?;
+        rows.size.check().map(|()| rows)
     }
 
     /// The extents of the whole field.
@@ -105,12 +107,13 @@ impl FlowRows {
             io::seek(source, HEADER_BYTES as u64 + 4 * row * row_stride as u64)?;
             io::read_values(source, "flow", values)?;
         }
-        Ok(self.limited(Flow::new(buffer, band, self.layout)?))
+        Ok(Flow::new(buffer, band, self.layout)?.with_limit(self.limit()))
     }
 
     fn parse(header: &[u8], length: u64, layout: Layout) -> Result<Self> {
-        let words = Cursor::new(header).values::<u32>("flow header", 3)?;
-        let [a, b, c] = [0, 1, 2].map(|index| words.get(index).unwrap_or(0));
+        let short = Error::truncated("flow header", HEADER_BYTES, header.len()).at(Place::Byte(0));
+        let Some(&[a, b, c]) = header.as_chunks().0.first_chunk() else { return Err(short) };
+        let (a, b, c) = (u32::from_le_bytes(a), u32::from_le_bytes(b), u32::from_le_bytes(c));
         let [width, height, channels] = if layout == Layout::Planar {
             ensure(a != FLO_MAGIC, "this is a .flo file, not an .oflow or .sflow file")?;
             [a, b, c]
@@ -121,13 +124,11 @@ impl FlowRows {
         let bytes = (u64::from(width) * u64::from(height)).checked_mul(4 * u64::from(channels));
         let needed = bytes.and_then(|bytes| bytes.checked_add(HEADER_BYTES as u64));
         io::check_length("flow file", needed.ok_or(Error::overflow("flow header"))?, length)?;
-        let size = Size::new(width as usize, height as usize, channels as usize);
-        size.check()?;
-        Ok(Self { size, layout })
+        Ok(Self { size: Size::new(width as usize, height as usize, channels as usize), layout })
     }
 
-    fn limited<'b>(&self, flow: Flow<'b>) -> Flow<'b> {
-        if self.layout == Layout::Planar { flow } else { flow.with_limit(FLO_LIMIT) }
+    fn limit(&self) -> f32 {
+        if self.layout == Layout::Planar { f32::MAX } else { FLO_LIMIT }
     }
 }
 

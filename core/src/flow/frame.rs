@@ -1,9 +1,10 @@
 //! One frame's graph and adjacency planes in one block of memory.
 
-use super::planes::{count_masked, normalise_mask};
-use super::{Adjacency, Flow, NodeId, PaddedGraph, fill_planes};
+use super::ids::Ids;
+use super::planes::{count_masked, fill_ids, normalise_mask};
+use super::{Adjacency, Flow, NodeId, PaddedGraph};
 use crate::error::{Error, Place, Result, ensure_len};
-use crate::memory::{Access, Tensor, cast_mut};
+use crate::memory::{Element, Tensor, cast, cast_mut};
 
 /// The most planes of either kind.
 pub const MAX_PLANES: usize = 8;
@@ -65,7 +66,7 @@ pub struct Frame<'a, I = i16> {
     size: [usize; 2],
     masked_pixels: usize,
     mask: &'a mut [u8],
-    anchors: &'a mut [I],
+    anchors: Ids<&'a mut [u8]>,
     neighbours: &'a mut [i32],
 }
 
@@ -78,15 +79,36 @@ impl<'a, I: NodeId> Frame<'a, I> {
 
     /// An empty frame.
     pub fn new(memory: &'a mut [u8], capacity: FrameCapacity) -> Result<Self> {
+        Self::carve(memory, capacity, size_of::<I>())
+    }
+}
+
+impl<'a> Frame<'a, u8> {
+    /// A frame that gives its edges and anchors as the bytes of `i32` if `wide`, and else of `i16`.
+    /// A program that chooses the type as it runs then links the loader once.
+    pub fn untyped(memory: &'a mut [u8], capacity: FrameCapacity, wide: bool) -> Result<Self> {
+        Self::carve(memory, capacity, if wide { 4 } else { 2 })
+    }
+}
+
+impl<'a, I: Element> Frame<'a, I> {
+    fn carve(memory: &'a mut [u8], capacity: FrameCapacity, width: usize) -> Result<Self> {
         let FrameCapacity { pixels, edges, nodes, anchors, neighbours } = capacity;
         if anchors.max(neighbours) > MAX_PLANES {
             return Err(Error::capacity("planes", anchors.max(neighbours), MAX_PLANES));
         }
         let Buffers { edges, edges_mask, nodes, nodes_mask, mask, anchors, neighbours } =
-            Buffers::carve(memory, size_of::<I>(), pixels, edges, nodes, anchors, neighbours)?;
-        let graph = PaddedGraph::new(cast_mut("edges", edges)?, edges_mask, nodes, nodes_mask)?;
-        let anchors = cast_mut("anchors", anchors)?;
-        Ok(Self { graph, capacity, size: [0; 2], masked_pixels: 0, mask, anchors, neighbours })
+            Buffers::carve(memory, width, pixels, edges, nodes, anchors, neighbours)?;
+        let graph = PaddedGraph::empty(cast_mut("edges", edges)?, edges_mask, nodes, nodes_mask);
+        Ok(Self {
+            graph,
+            capacity,
+            size: [0; 2],
+            masked_pixels: 0,
+            mask,
+            anchors: Ids { bytes: anchors, width },
+            neighbours,
+        })
     }
 
     /// Loads a mask of shape (H, W), true where it is not 0, and spreads the tables over it. After
@@ -94,20 +116,12 @@ impl<'a, I: NodeId> Frame<'a, I> {
     pub fn load_planes(&mut self, mask: Tensor<'_>, adjacency: Adjacency<'_>) -> Result {
         (self.size, self.masked_pixels) = ([0; 2], 0);
         let ([height, width], pixels) = (mask.shape().fixed("axes of the mask")?, mask.len());
-        let full = Error::capacity("pixels", pixels, self.capacity.pixels);
+        let (full, room) = (Error::capacity("pixels", pixels, self.capacity.pixels), self.capacity);
         let flags = self.mask.get_mut(..pixels).ok_or(full)?;
         normalise_mask(mask.dtype(), mask.bytes(), flags)?;
-        let [neigb_id, value_id] = adjacency.tables();
-        let FrameCapacity { anchors, neighbours, .. } = self.capacity;
-        fill_planes(
-            "value_id",
-            flags,
-            value_id,
-            anchors,
-            self.anchors.at_mut(..anchors * pixels)?,
-        )?;
-        let planes = self.neighbours.at_mut(..neighbours * pixels)?;
-        fill_planes("neigb_id", flags, neigb_id, neighbours, planes)?;
+        fill_ids("value_id", flags, &adjacency.anchors, room.anchors, &mut self.anchors)?;
+        let neighbours = &mut Ids::of_mut(self.neighbours);
+        fill_ids("neigb_id", flags, &adjacency.neighbours, room.neighbours, neighbours)?;
         (self.size, self.masked_pixels) = ([width, height], count_masked(flags));
         Ok(())
     }
@@ -126,9 +140,10 @@ impl<'a, I: NodeId> Frame<'a, I> {
     /// Checks that at each masked pixel every anchor is a node and every neighbour a masked pixel,
     /// or else -1.
     pub fn validate_planes(&self) -> Result {
-        let (mask, width) = (self.mask(), self.size[0]);
-        check_ids("value_id", self.anchors(), mask, width, self.graph.node_count)?;
-        check_ids("neigb_id", self.neighbours(), mask, width, self.masked_pixels)
+        let Self { anchors, neighbours, capacity, masked_pixels, .. } = self;
+        let anchors = Ids { bytes: &*anchors.bytes, width: anchors.width };
+        self.check("value_id", &anchors, capacity.anchors, self.graph.node_count)?;
+        self.check("neigb_id", &Ids::of(neighbours), capacity.neighbours, *masked_pixels)
     }
 
     /// What the frame has room for.
@@ -153,7 +168,9 @@ impl<'a, I: NodeId> Frame<'a, I> {
 
     /// `src_v_id`: planes of positions in the sorted node list, and 0 outside the mask.
     pub fn anchors(&self) -> &[I] {
-        self.live(self.anchors, self.capacity.anchors)
+        let Self { anchors, capacity, .. } = self;
+        let bytes = self.live(anchors.bytes, capacity.anchors * anchors.width);
+        cast("anchors", bytes).unwrap_or_default()
     }
 
     /// `src_neigb_id`: planes of positions among the masked pixels, and 0 outside the mask.
@@ -161,28 +178,22 @@ impl<'a, I: NodeId> Frame<'a, I> {
         self.live(self.neighbours, self.capacity.neighbours)
     }
 
+    #[inline(never)]
+    fn check(&self, what: &'static str, ids: &Ids<&[u8]>, planes: usize, limit: usize) -> Result {
+        let (mask, width) = (self.live(self.mask, 1), self.size[0].max(1));
+        for plane in 0..planes {
+            for (pixel, _) in mask.iter().enumerate().filter(|&(_, &masked)| masked != 0) {
+                let id = ids.get(plane * mask.len() + pixel).unwrap_or(i32::MIN);
+                if id != -1 && id as usize >= limit {
+                    let place = Place::Pixel((pixel % width) as u32, (pixel / width) as u32);
+                    return Err(Error::out_of_range(what, id, limit).at(place));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn live<'b, T>(&self, buffer: &'b [T], planes: usize) -> &'b [T] {
         buffer.get(..planes * self.size[0] * self.size[1]).unwrap_or_default()
     }
-}
-
-#[inline(never)]
-fn check_ids<T: NodeId>(
-    what: &'static str,
-    planes: &[T],
-    mask: &[u8],
-    width: usize,
-    limit: usize,
-) -> Result {
-    let width = width.max(1);
-    for plane in planes.chunks(mask.len().max(1)) {
-        for (pixel, (&id, &masked)) in plane.iter().zip(mask).enumerate() {
-            let id: i32 = id.into();
-            if masked != 0 && id != -1 && id as usize >= limit {
-                let place = Place::Pixel((pixel % width) as u32, (pixel / width) as u32);
-                return Err(Error::out_of_range(what, id, limit).at(place));
-            }
-        }
-    }
-    Ok(())
 }

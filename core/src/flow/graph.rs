@@ -1,31 +1,13 @@
 //! UNFaceFlow's `graph.bin`: edges, node ids and intrinsics.
 
-use super::Intrinsics;
+use super::ids::Ids;
+use super::{Intrinsics, NodeId};
 use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
 use crate::index::heap_sort;
 use crate::io;
 use crate::memory::{Cursor, Element, LeSlice};
+use bytemuck::{must_cast_slice, must_cast_slice_mut};
 use embedded_io::{Read, Write};
-
-/// The type of the ids that index the node list: `i16` as UNFaceFlow has it, or `i32`.
-pub trait NodeId: Element + TryFrom<i64> + Into<i32> {
-    /// The low bits of `id`.
-    fn wrap(id: i64) -> Self;
-}
-
-impl NodeId for i16 {
-    #[inline(always)]
-    fn wrap(id: i64) -> Self {
-        id as i16
-    }
-}
-
-impl NodeId for i32 {
-    #[inline(always)]
-    fn wrap(id: i64) -> Self {
-        id as i32
-    }
-}
 
 /// A `graph.bin` file, viewed in place.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +22,6 @@ pub struct GraphFile<'a> {
 
 impl<'a> GraphFile<'a> {
     /// Checks the file's structure and length.
-    #[inline(never)]
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let mut cursor = Cursor::new(file);
         let edges = edge_count(cursor.read("edge bytes")?)?;
@@ -111,89 +92,96 @@ impl<'a, I: NodeId> PaddedGraph<'a, I> {
     ) -> Result<Self> {
         ensure_len("length of the edge buffer", 2 * edges_mask.len(), edges.len())?;
         ensure_len("length of the node buffer", nodes_mask.len(), nodes.len())?;
+        Ok(Self::empty(edges, edges_mask, nodes, nodes_mask))
+    }
+}
+
+impl<'a, I: Element> PaddedGraph<'a, I> {
+    pub(super) fn empty(
+        edges: &'a mut [I],
+        edges_mask: &'a mut [u8],
+        nodes: &'a mut [i32],
+        nodes_mask: &'a mut [u8],
+    ) -> Self {
         let intrinsics = Intrinsics::default();
-        Ok(Self { edges, edges_mask, nodes, nodes_mask, edge_count: 0, node_count: 0, intrinsics })
+        Self { edges, edges_mask, nodes, nodes_mask, edge_count: 0, node_count: 0, intrinsics }
     }
 
     /// Fills the buffers from a whole file. After an error their contents are void.
-    pub fn load(&mut self, mut file: &[u8]) -> Result {
+    pub fn load(&mut self, file: &[u8]) -> Result {
         // Only a slice's length can tell a damaged count from one above the capacity.
         GraphFile::parse(file)?;
-        self.read(&mut file)
+        let mut words = LeSlice::new(file).iter();
+        self.fill(|_| Ok(words.next().unwrap_or(u32::MAX)))
     }
 
     /// As [`load`](Self::load), from a stream that ends with the file.
     pub fn read(&mut self, source: &mut impl Read) -> Result {
-        (self.edge_count, self.node_count) = (0, 0);
-        let edge_count = edge_count(io::read(source, "edge bytes")?)?;
-        mark_live("edges", self.edges_mask, edge_count)?;
-        self.edges.fill(I::zeroed());
-        let (firsts, seconds) = self.edges.split_at_mut(self.edges.len() / 2);
-        for (edge, ends) in firsts.iter_mut().zip(seconds).take(edge_count).enumerate() {
-            for end in <[&mut I; 2]>::from(ends) {
-                *end = read_id(source, "edge end", Place::Edge(edge))?;
-            }
-        }
-
-        let (node_count, intrinsics) = read_rest(source, self.nodes, self.nodes_mask)?;
-        (self.edge_count, self.node_count) = (edge_count, node_count);
-        self.intrinsics = intrinsics;
-        Ok(())
+        self.fill(|what| io::read(source, what))?;
+        let ended = source.read(&mut [0]).map_err(|_| Error::io("graph file"))? == 0;
+        ensure(ended, "the graph file has trailing bytes")
     }
 
     /// Fails unless every edge end is a node and every node is one of the masked pixels.
     pub fn validate(&self, masked_pixels: usize) -> Result {
-        let (firsts, seconds) = self.edges.split_at(self.edges.len() / 2);
-        for (edge, ends) in firsts.iter().zip(seconds).take(self.edge_count).enumerate() {
-            for &end in <[&I; 2]>::from(ends) {
-                check_id("edge end >= node count", end.into(), self.node_count, Place::Edge(edge))?;
-            }
+        let capacity = self.edges_mask.len();
+        let edges = Ids { bytes: must_cast_slice(self.edges), width: self.id_bytes() };
+        for end in 0..2 * self.edge_count.min(capacity) {
+            let id = edges.get(end % 2 * capacity + end / 2).unwrap_or(-1);
+            check_id("edge end >= node count", id, self.node_count, Place::Edge(end / 2))?;
         }
         self.nodes.iter().take(self.node_count).enumerate().try_for_each(|(node, &id)| {
             check_id("node id >= masked pixel count", id, masked_pixels, Place::Node(node))
         })
     }
-}
 
-/// What follows the edges: the count of nodes, and the camera. One copy serves both id types.
-#[inline(never)]
-fn read_rest(
-    source: &mut impl Read,
-    nodes: &mut [i32],
-    mask: &mut [u8],
-) -> Result<(usize, Intrinsics)> {
-    let count = node_count(io::read(source, "node bytes")?)?;
-    mark_live("nodes", mask, count)?;
-    nodes.fill(0);
-    let nodes = nodes.get_mut(..count).ok_or(Error::internal("node buffer"))?;
-    for (node, id) in nodes.iter_mut().enumerate() {
-        *id = read_id(source, "node id", Place::Node(node))?;
+    /// Takes the file's words from `next`, which is told what each is.
+    fn fill(&mut self, mut next: impl FnMut(&'static str) -> Result<u32>) -> Result {
+        (self.edge_count, self.node_count) = (0, 0);
+        let (edges, width) = (edge_count(next("edge bytes")?)?, self.id_bytes());
+        mark_live("edges", self.edges_mask, edges)?;
+        let mut ends = Ids { bytes: must_cast_slice_mut(self.edges), width };
+        ends.bytes.fill(0);
+        for end in 0..2 * edges {
+            let (id, place) = (next("edge end")?.into(), Place::Edge(end / 2));
+            let stored = ends.set(end % 2 * self.edges_mask.len() + end / 2, id);
+            stored.ok_or_else(|| ends.too_large("edge end", id, place))?;
+        }
+
+        let nodes = node_count(next("node bytes")?)?;
+        mark_live("nodes", self.nodes_mask, nodes)?;
+        self.nodes.fill(0);
+        let live = self.nodes.get_mut(..nodes).ok_or(Error::internal("node buffer"))?;
+        for (node, id) in live.iter_mut().enumerate() {
+            *id = narrow("node id", next("node id")?).map_err(|e| e.at(Place::Node(node)))?;
+        }
+        heap_sort(live, i32::lt);
+
+        let mut camera = [0.0; 4];
+        for value in &mut camera {
+            *value = f32::from_bits(next("intrinsics")?);
+        }
+        (self.edge_count, self.node_count) = (edges, nodes);
+        self.intrinsics = Intrinsics::from_array(camera);
+        Ok(())
     }
-    heap_sort(nodes, i32::lt);
 
-    let mut camera = [0.0; 4];
-    io::read_values(source, "intrinsics", &mut camera)?;
-    let ended = source.read(&mut [0]).map_err(|_| Error::io("graph file"))? == 0;
-    ensure(ended, "the graph file has trailing bytes")?;
-    Ok((count, Intrinsics::from_array(camera)))
+    /// The width of an edge end, which `I` does not tell in an untyped frame.
+    fn id_bytes(&self) -> usize {
+        if size_of_val(self.edges) > 4 * self.edges_mask.len() { 4 } else { 2 }
+    }
 }
 
 fn check_id(what: &'static str, id: i32, limit: usize, place: Place) -> Result {
     if (id as usize) < limit { Ok(()) } else { Err(Error::out_of_range(what, id, limit).at(place)) }
 }
 
-#[inline]
-fn read_id<I: NodeId>(source: &mut impl Read, what: &'static str, place: Place) -> Result<I> {
-    let id = i64::from(io::read::<u32>(source, what)?);
-    narrow(what, id).map_err(|error| error.at(place))
-}
-
 #[inline(never)]
 fn mark_live(what: &'static str, mask: &mut [u8], count: usize) -> Result {
-    let full = Error::capacity(what, count, mask.len());
-    let (live, padding) = mask.split_at_mut_checked(count).ok_or(full)?;
-    live.fill(1);
-    padding.fill(0);
+    if count > mask.len() {
+        return Err(Error::capacity(what, count, mask.len()));
+    }
+    mask.iter_mut().enumerate().for_each(|(at, live)| *live = (at < count).into());
     Ok(())
 }
 

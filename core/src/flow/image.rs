@@ -84,7 +84,7 @@ pub struct Image<'a, T: Element> {
     size: Size,
     strides: [usize; 3],
     /// Whether the values are in the target's byte order rather than a file's.
-    native: bool,
+    order: Order,
     /// The greatest magnitude that is valid flow.
     pub(super) limit: f32,
 }
@@ -107,13 +107,23 @@ impl<'a, T: Element> Image<'a, T> {
     /// Views dense values.
     pub fn new(values: &'a [T], size: Size, layout: Layout) -> Result<Self> {
         let image = Self::from_bytes(bytemuck::must_cast_slice(values), size, layout)?;
-        Ok(Self { native: true, ..image })
+        Ok(Self { order: Order::Native, ..image })
     }
 
     /// Views dense little-endian values.
     pub fn from_bytes(bytes: &'a [u8], size: Size, layout: Layout) -> Result<Self> {
-        ensure_len("values of an image", size.values(), bytes.len().div_ceil(size_of::<T>()))?;
-        Self::strided(bytes, size, size.strides(layout))
+        Self::whole(bytes, &size, layout, f32::MAX)
+    }
+
+    #[inline(never)]
+    pub(super) fn whole(bytes: &'a [u8], &size: &Size, layout: Layout, limit: f32) -> Result<Self> {
+        let values = T::chunks(bytes);
+        if (values.len(), size_of_val(values)) != (size.values(), bytes.len()) {
+            let found = if values.len() == size.values() { values.len() + 1 } else { values.len() };
+            return Err(Error::mismatch("values of an image", size.values(), found));
+        }
+        size.check()?;
+        Ok(Self { values, size, strides: size.strides(layout), order: Order::Little, limit })
     }
 
     /// Views little-endian values with any [`strides`](Self::strides).
@@ -123,7 +133,7 @@ impl<'a, T: Element> Image<'a, T> {
         let span = size.span(strides);
         let short = Error::truncated("image", span.saturating_mul(size_of::<T>()), bytes.len());
         let values = T::chunks(bytes).get(..span).ok_or(short)?;
-        Ok(Self { values, size, strides, native: false, limit: f32::MAX })
+        Ok(Self { values, size, strides, order: Order::Little, limit: f32::MAX })
     }
 
     /// Views a tensor of two axes as one channel, or of three in `layout`.
@@ -211,7 +221,7 @@ impl<'a, T: Element> Image<'a, T> {
 
     /// Whether the stored bytes are a file's as they stand.
     pub(super) const fn is_little_endian(&self) -> bool {
-        cfg!(target_endian = "little") || !self.native
+        cfg!(target_endian = "little") || matches!(self.order, Order::Little)
     }
 
     #[inline(always)]
@@ -243,4 +253,12 @@ impl Flow<'_> {
         }
         self.is_valid(x, y).then_some(pixel)
     }
+}
+
+/// The order of a value's bytes. It is a whole word, since copying around padding takes flash.
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+enum Order {
+    Little,
+    Native,
 }

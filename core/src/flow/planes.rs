@@ -1,8 +1,10 @@
 //! Tables with a row for each masked pixel, spread into image planes.
 
 use super::NodeId;
-use crate::error::{Error, Place, Result, ensure, ensure_len};
-use crate::memory::{Access, DType, Element, Shape, Tensor};
+use super::ids::Ids;
+use crate::cpu::SMALL;
+use crate::error::{Amount, Error, Place, Result, ensure, ensure_len};
+use crate::memory::{Access, DType, Element, Tensor, cast_mut};
 
 /// Pixels handled at once, so that every plane reuses one list of masked stretches.
 const SEGMENT: usize = 512;
@@ -10,8 +12,8 @@ const SEGMENT: usize = 512;
 /// UNFaceFlow's two tables. Row k of each belongs to the k-th masked pixel in row-major order.
 #[derive(Clone, Copy, Debug)]
 pub struct Adjacency<'a> {
-    neighbours: Tensor<'a>,
-    anchors: Tensor<'a>,
+    pub(super) neighbours: Tensor<'a>,
+    pub(super) anchors: Tensor<'a>,
 }
 
 impl<'a> Adjacency<'a> {
@@ -25,13 +27,11 @@ impl<'a> Adjacency<'a> {
 
     /// Takes both tables from one array of shape (2, M, K).
     pub fn from_stacked(both: Tensor<'a>) -> Result<Self> {
-        let [2, rows, columns] = **both.shape() else {
-            return Err(Error::invalid("the adjacency is not a pair: its shape must be (2, M, K)"));
-        };
-        let shape = Shape::new(&[rows, columns])?;
-        let (first, second) = both.bytes().split_at(both.bytes().len() / 2);
-        let neighbours = Tensor::new(both.dtype(), shape, first)?;
-        Ok(Self { neighbours, anchors: Tensor::new(both.dtype(), shape, second)? })
+        let stacked = matches!(**both.shape(), [2, _, _]);
+        let pair = Some(both).filter(|_| stacked).map(|both| both.halves());
+        let [neighbours, anchors] =
+            pair.ok_or(Error::invalid("the adjacency is not a pair: its shape must be (2, M, K)"))?;
+        Ok(Self { neighbours, anchors })
     }
 
     /// `neigb_id` and `value_id`.
@@ -54,7 +54,6 @@ impl<'a> Adjacency<'a> {
 /// assert_eq!(planes, [5, 0, 7, 6, 0, 8]);
 /// # Ok::<(), graflow_core::Error>(())
 /// ```
-#[inline(never)]
 pub fn fill_planes<I: NodeId>(
     what: &'static str,
     mask: &[u8],
@@ -62,14 +61,25 @@ pub fn fill_planes<I: NodeId>(
     planes: usize,
     out: &mut [I],
 ) -> Result {
+    ensure_len("values of the planes", mask.len().saturating_mul(planes), out.len())?;
+    fill_ids(what, mask, &table, planes, &mut Ids::of_mut(out))
+}
+
+/// As [`fill_planes`], into the front of `out`.
+#[inline(never)]
+pub(super) fn fill_ids(
+    what: &'static str,
+    mask: &[u8],
+    table: &Tensor<'_>,
+    planes: usize,
+    out: &mut Ids<&mut [u8]>,
+) -> Result {
     let [rows, columns] = table.shape().fixed(what)?;
     ensure_len(ROWS, count_masked(mask), rows)?;
     let layout = Table::new(what, table.dtype(), columns, planes)?;
-    ensure_len("values of the planes", mask.len().saturating_mul(planes), out.len())?;
-    let mut row = 0;
+    let (mut row, mut rows) = (0, table.bytes());
     for (index, segment) in mask.chunks(SEGMENT).enumerate() {
-        let rest = table.bytes().at(row * layout.row_bytes..)?;
-        row += layout.spread(segment, rest, row, out, [index * SEGMENT, mask.len()])?;
+        layout.spread(segment, &mut rows, &mut row, out, [index * SEGMENT, mask.len()])?;
     }
     Ok(())
 }
@@ -94,7 +104,6 @@ pub(super) struct Table {
 }
 
 impl Table {
-    #[inline(never)]
     pub fn new(what: &'static str, dtype: DType, columns: usize, planes: usize) -> Result<Self> {
         if columns < planes {
             return Err(Error::mismatch("too few columns", planes, columns));
@@ -105,46 +114,71 @@ impl Table {
         Ok(Self { what, dtype, row_bytes: columns.saturating_mul(dtype.size()), planes })
     }
 
-    /// Fills the pixels of `mask`, at most [`SEGMENT`], in every plane, and returns how many of
-    /// `rows` they took. The pixels begin at `start` in planes of `length`.
+    /// Fills the pixels of `mask`, at most [`SEGMENT`], in every plane from the front of `rows`,
+    /// and moves that and its number `first_row` on. The pixels begin at `start` in planes of
+    /// `length`.
+    pub fn spread(
+        &self,
+        mask: &[u8],
+        rows: &mut &[u8],
+        first_row: &mut usize,
+        out: &mut Ids<&mut [u8]>,
+        [start, length]: [usize; 2],
+    ) -> Result {
+        let count = count_masked(mask);
+        let rows =
+            rows.split_off(..count * self.row_bytes).ok_or(Error::internal("rows of a table"))?;
+        // Unrolled, the quick loops would take kilobytes of a device's flash.
+        let quick = match (self.dtype, out.width) {
+            _ if SMALL => None,
+            (DType::I32, 2) => self.by_runs::<i32, i16>(mask, rows, out, [start, length]),
+            (DType::I32, _) => self.by_runs::<i32, i32>(mask, rows, out, [start, length]),
+            (DType::I64, 2) => self.by_runs::<i64, i16>(mask, rows, out, [start, length]),
+            (DType::I64, _) => self.by_runs::<i64, i32>(mask, rows, out, [start, length]),
+            _ => None,
+        };
+        for plane in (0..self.planes).filter(|_| quick.is_none()) {
+            let first = plane * length + start;
+            out.bytes.at_mut(first * out.width..(first + mask.len()) * out.width)?.fill(0);
+            let masked = (first..).zip(mask).filter(|&(_, &masked)| masked != 0);
+            for (row, (at, _)) in masked.enumerate() {
+                let place = Place::Row(*first_row + row);
+                let bytes = rows.get(row * self.row_bytes + plane * self.dtype.size()..);
+                let id = bytes.and_then(|bytes| integer(self.dtype, bytes));
+                let id = id.ok_or(Error::invalid("an id is not a whole number").at(place))?;
+                out.set(at, id).ok_or_else(|| out.too_large(self.what, id, place))?;
+            }
+        }
+        *first_row += count;
+        Ok(())
+    }
+
+    /// Spreads the types that numpy gives ids by default. Says only whether every id fitted.
     #[inline(never)]
-    pub fn spread<I: NodeId>(
+    fn by_runs<S: Element + Into<i64>, I: NodeId>(
         &self,
         mask: &[u8],
         rows: &[u8],
-        first_row: usize,
-        out: &mut [I],
+        out: &mut Ids<&mut [u8]>,
         [start, length]: [usize; 2],
-    ) -> Result<usize> {
+    ) -> Option<()> {
         let mut buffer = [[0; 2]; SEGMENT / 2];
-        let (runs, count) = (masked_runs(mask, &mut buffer), count_masked(mask));
-        let rows = rows.at(..count * self.row_bytes)?;
+        let (runs, out) = (masked_runs(mask, &mut buffer), cast_mut::<I>("ids", out.bytes).ok()?);
         for plane in 0..self.planes {
-            let out = out.at_mut(plane * length + start..)?.at_mut(..mask.len())?;
+            let out = out.get_mut(plane * length + start..)?.get_mut(..mask.len())?;
             out.fill(I::zeroed());
             let mut row = 0;
             for &[from, to] in runs {
-                let out = out.at_mut(usize::from(from)..usize::from(to))?;
-                let rows = rows.at(row * self.row_bytes..)?;
-                let done = match self.dtype {
-                    // Unrolled, these loops would take kilobytes of a device's flash.
-                    _ if cfg!(target_os = "none") => false,
-                    DType::I32 => self.quickly::<i32, I>(rows, plane, out),
-                    DType::I64 => self.quickly::<i64, I>(rows, plane, out),
-                    _ => false,
-                };
-                if !done {
-                    self.carefully(rows.at(plane * self.dtype.size()..)?, first_row + row, out)?;
-                }
+                let out = out.get_mut(usize::from(from)..usize::from(to))?;
+                self.run::<S, I>(rows.get(row * self.row_bytes..)?, plane, out).then_some(())?;
                 row += out.len();
             }
         }
-        Ok(count)
+        Some(())
     }
 
-    /// The types that numpy gives ids by default. Says only whether every id fitted.
     #[inline(always)]
-    fn quickly<S: Element + Into<i64>, I: NodeId>(
+    fn run<S: Element + Into<i64>, I: NodeId>(
         &self,
         rows: &[u8],
         column: usize,
@@ -162,17 +196,6 @@ impl Table {
             seen |= id.wrapping_add(1 << (bits - 1));
         }
         size_of::<S>() <= size_of::<I>() || seen >> bits == 0
-    }
-
-    #[inline(never)]
-    fn carefully<I: NodeId>(&self, column: &[u8], first_row: usize, out: &mut [I]) -> Result {
-        for (row, to) in out.iter_mut().enumerate() {
-            let place = Place::Row(first_row + row);
-            let id = integer(self.dtype, column.at(row * self.row_bytes..)?);
-            let id = id.ok_or(Error::invalid("an id is not a whole number").at(place))?;
-            *to = I::try_from(id).map_err(|_| Error::does_not_fit::<I>(self.what, id).at(place))?;
-        }
-        Ok(())
     }
 }
 
@@ -198,18 +221,19 @@ fn masked_runs<'a>(mask: &[u8], buffer: &'a mut [[u16; 2]; SEGMENT / 2]) -> &'a 
 /// The element at the front of `bytes`, if it is whole. One beyond `i64` saturates.
 #[inline(never)]
 fn integer(dtype: DType, bytes: &[u8]) -> Option<i64> {
-    Some(match dtype {
-        DType::I8 => (*bytes.first()? as i8).into(),
-        DType::I16 => i16::from_le_bytes(*bytes.first_chunk()?).into(),
-        DType::U16 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
-        DType::I32 => i32::from_le_bytes(*bytes.first_chunk()?).into(),
-        DType::U32 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
-        DType::I64 => i64::from_le_bytes(*bytes.first_chunk()?),
-        DType::U64 => u64::from_le_bytes(*bytes.first_chunk()?).try_into().unwrap_or(i64::MAX),
-        DType::F32 => whole(u64::from(u32::from_le_bytes(*bytes.first_chunk()?)) << 32, 8)?,
-        DType::F64 => whole(u64::from_le_bytes(*bytes.first_chunk()?), 11)?,
-        _ => (*bytes.first()?).into(),
-    })
+    let (high, exponent_bits) = match dtype {
+        DType::F32 => (u64::from(u32::from_le_bytes(*bytes.first_chunk()?)) << 32, 8),
+        DType::F64 => (u64::from_le_bytes(*bytes.first_chunk()?), 11),
+        DType::I8 => return Some((*bytes.first()? as i8).into()),
+        DType::I16 => return Some(i16::from_le_bytes(*bytes.first_chunk()?).into()),
+        DType::U16 => return Some(u16::from_le_bytes(*bytes.first_chunk()?).into()),
+        DType::I32 => return Some(i32::from_le_bytes(*bytes.first_chunk()?).into()),
+        DType::U32 => return Some(u32::from_le_bytes(*bytes.first_chunk()?).into()),
+        DType::I64 => return Some(i64::from_le_bytes(*bytes.first_chunk()?)),
+        DType::U64 => return Some(u64::from_le_bytes(*bytes.first_chunk()?).amount()),
+        _ => return Some((*bytes.first()?).into()),
+    };
+    whole(high, exponent_bits)
 }
 
 /// The integer that an IEEE float in the high `bits` equals. Working on the bits keeps software
@@ -233,7 +257,7 @@ pub(super) fn normalise_mask(dtype: DType, bytes: &[u8], out: &mut [u8]) -> Resu
     use DType::{Bf16, Complex64, F16, F32, F64};
     let floats = matches!(dtype, F16 | Bf16 | F32 | F64 | Complex64);
     ensure(!floats, "a mask must hold booleans or integers")?;
-    if dtype.size() == 1 {
+    if !SMALL && dtype.size() == 1 {
         out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = (from != 0).into());
     } else {
         let pixels = out.iter_mut().zip(bytes.chunks(dtype.size().max(1)));

@@ -1,6 +1,7 @@
 //! Masks and adjacency planes from `.npy` streams, one image row at a time.
 
 use super::NodeId;
+use super::ids::Ids;
 use super::planes::{ROWS, Table, count_masked, normalise_mask};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::io;
@@ -115,11 +116,12 @@ impl AdjacencyRows {
         ensure_len("values of the planes", mask.len().saturating_mul(table.planes), out.len())?;
         let (mut buffer, mut row) = ([0; BUFFER], self.next_table_row);
         io::seek(source, start + row as u64 * table.row_bytes as u64)?;
+        let out = &mut Ids::of_mut(out);
         let step = (BUFFER / table.row_bytes.max(1)).max(1);
         for (index, pixels) in mask.chunks(step).enumerate() {
             let rows = buffer.at_mut(..count_masked(pixels) * table.row_bytes)?;
             io::read_bytes(source, "adjacency", rows)?;
-            row += table.spread(pixels, rows, row, out, [index * step, mask.len()])?;
+            table.spread(pixels, &mut &*rows, &mut row, out, [index * step, mask.len()])?;
         }
         Ok(())
     }

@@ -12,16 +12,28 @@ pub const ALIGN: usize = 64;
 pub struct Aligned<T: ?Sized>(pub T);
 
 /// The arena bytes taken by an array of `T` with the given extents. Saturates on overflow.
-pub const fn slot_bytes<T>(mut extents: &[usize]) -> usize {
-    let mut bytes = size_of::<T>();
+pub const fn slot_bytes<T>(extents: &[usize]) -> usize {
+    add_slot(0, size_of::<T>(), extents)
+}
+
+/// `total` and one more slot, for [`layout!`](crate::layout).
+#[doc(hidden)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline)]
+pub const fn add_slot(total: usize, item: usize, extents: &[usize]) -> usize {
+    match product(item, extents).checked_next_multiple_of(ALIGN) {
+        Some(bytes) => total.saturating_add(bytes),
+        None => usize::MAX,
+    }
+}
+
+#[inline]
+const fn product(mut bytes: usize, mut extents: &[usize]) -> usize {
     while let [extent, rest @ ..] = extents {
         bytes = bytes.saturating_mul(*extent);
         extents = rest;
     }
-    match bytes.checked_next_multiple_of(ALIGN) {
-        Some(bytes) => bytes,
-        None => usize::MAX,
-    }
+    bytes
 }
 
 /// Views aligned bytes as native-endian values. Empty input may have any address.
@@ -65,6 +77,7 @@ impl<'a> Arena<'a> {
     pub const SLACK: usize = ALIGN - 1;
 
     /// Starts carving `memory`, which must have at least `needed` bytes whatever its address.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn new(memory: &'a mut [u8], needed: usize) -> Result<Self> {
         if needed == usize::MAX {
             return Err(Error::overflow("arena"));
@@ -79,8 +92,15 @@ impl<'a> Arena<'a> {
     /// Takes an array with the given extents, as one flat slice.
     #[inline]
     pub fn take<T: Pod>(&mut self, extents: &[usize]) -> Result<&'a mut [T]> {
-        let bytes = extents.iter().fold(size_of::<T>(), |bytes, &n| bytes.saturating_mul(n));
-        cast_mut("arena", self.take_bytes(bytes)?)
+        let short = Error::memory("arena", slot_bytes::<T>(extents), self.free.len());
+        self.slot(extents).ok_or(short)
+    }
+
+    /// As [`take`](Self::take), for [`layout!`](crate::layout), which has checked the total.
+    #[doc(hidden)]
+    #[inline]
+    pub fn slot<T: Pod>(&mut self, extents: &[usize]) -> Option<&'a mut [T]> {
+        cast_mut("arena", self.slot_of(size_of::<T>(), extents)?).ok()
     }
 
     /// All that is left.
@@ -88,10 +108,9 @@ impl<'a> Arena<'a> {
         self.free
     }
 
-    fn take_bytes(&mut self, bytes: usize) -> Result<&'a mut [u8]> {
-        let (slot, free) = (slot_bytes::<u8>(&[bytes]), self.free.len());
-        let taken = self.free.split_off_mut(..slot).and_then(|slot| slot.get_mut(..bytes));
-        taken.ok_or(Error::memory("arena", slot, free))
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn slot_of(&mut self, item: usize, extents: &[usize]) -> Option<&'a mut [u8]> {
+        self.free.split_off_mut(..add_slot(0, item, extents))?.get_mut(..product(item, extents))
     }
 }
 
@@ -132,19 +151,23 @@ macro_rules! layout {
 
         impl<'a> $name<'a> {
             /// The bytes that [`carve`](Self::carve) needs, at any address.
+            #[cfg_attr(target_os = "none", inline(never))]
             $vis const fn bytes($($size: usize),*) -> usize {
                 if false $(|| $size > usize::MAX / 16)* {
                     return usize::MAX;
                 }
-                $crate::memory::Arena::SLACK
-                    $(.saturating_add($crate::memory::slot_bytes::<$type>(&[$($extent),+])))+
+                let total = $crate::memory::Arena::SLACK;
+                $(let total = $crate::memory::add_slot(total, size_of::<$type>(), &[$($extent),+]);)+
+                total
             }
 
             /// Splits `memory` into the fields, which hold whatever it held.
             #[allow(clippy::too_many_arguments)]
+            #[cfg_attr(target_os = "none", inline(never))]
             $vis fn carve(memory: &'a mut [u8], $($size: usize),*) -> $crate::Result<Self> {
                 let mut arena = $crate::memory::Arena::new(memory, Self::bytes($($size),*))?;
-                Ok(Self { $($field: arena.take(&[$($extent),+])?,)+ })
+                let mut slots = || Some(Self { $($field: arena.slot(&[$($extent),+])?,)+ });
+                slots().ok_or($crate::Error::internal("layout"))
             }
         }
     };

@@ -8,6 +8,7 @@ macro_rules! dtypes {
         /// The type of a tensor's elements. The numbers appear in images and in the C API.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        #[repr(u32)]
         pub enum DType {
             $(#[doc = concat!("`", $name, "`.")] $variant = $code,)*
         }
@@ -58,6 +59,14 @@ dtypes! {
     Complex64 = 13, "complex64", 8;
 }
 
+impl DType {
+    /// Whether elements of `other` are stored as this type.
+    #[inline]
+    pub(crate) fn stores(self, other: Self) -> bool {
+        other == self || (other, self) == (Self::Bool, Self::U8)
+    }
+}
+
 impl core::fmt::Display for DType {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.write_str(self.name())
@@ -85,7 +94,7 @@ pub trait Element: Pod + PartialOrd + Send + Sync + core::fmt::Debug {
     /// Whether elements of `dtype` are stored as this type.
     #[inline]
     fn stores(dtype: DType) -> bool {
-        dtype == Self::DTYPE || (dtype == DType::Bool && Self::DTYPE == DType::U8)
+        Self::DTYPE.stores(dtype)
     }
 }
 

@@ -9,7 +9,7 @@ mod shape;
 mod tensor;
 
 pub use access::{Access, copy, reverse};
-pub use arena::{ALIGN, Aligned, Arena, cast, cast_mut, slot_bytes};
+pub use arena::{ALIGN, Aligned, Arena, add_slot, cast, cast_mut, slot_bytes};
 pub use bytes::{Cursor, LeSlice};
 pub use element::{DType, Element};
 pub use padded::Padded;

@@ -20,7 +20,8 @@ pub const MAX_RANK: usize = 6;
 #[derive(Clone, Copy, Default)]
 pub struct Shape<T = usize> {
     axes: [T; MAX_RANK],
-    rank: u8,
+    // A whole word, since copying around padding takes flash.
+    rank: u32,
 }
 
 impl<T: Copy + Default> Shape<T> {
@@ -42,7 +43,7 @@ impl<T: Copy + Default> Shape<T> {
     #[inline]
     pub fn push(&mut self, axis: T) -> Result {
         let full = Error::capacity("axes of a tensor", MAX_RANK + 1, MAX_RANK);
-        *self.axes.get_mut(usize::from(self.rank)).ok_or(full)? = axis;
+        *self.axes.get_mut(self.rank as usize).ok_or(full)? = axis;
         self.rank += 1;
         Ok(())
     }
@@ -55,13 +56,19 @@ impl<T: Copy + Default> Shape<T> {
 
     /// The position of an axis that counts from the back if it is negative, as in numpy.
     pub fn position(&self, axis: i32) -> Result<usize> {
-        let position = if axis < 0 { axis + i32::from(self.rank) } else { axis };
+        let position = if axis < 0 { axis + self.rank as i32 } else { axis };
         let found = usize::try_from(position).ok().filter(|&position| position < self.len());
         found.ok_or(Error::out_of_range("axis", axis, self.rank))
     }
 }
 
 impl Shape {
+    #[inline]
+    pub(super) fn drop_first(&mut self) {
+        let [_, a, b, c, d, e] = self.axes;
+        (self.axes, self.rank) = ([a, b, c, d, e, 0], self.rank.saturating_sub(1));
+    }
+
     /// The product of the lengths.
     #[inline]
     pub fn elements(&self) -> Result<usize> {
@@ -75,14 +82,14 @@ impl<T> Deref for Shape<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        self.axes.get(..usize::from(self.rank)).unwrap_or_default()
+        self.axes.get(..self.rank as usize).unwrap_or_default()
     }
 }
 
 impl<T> core::ops::DerefMut for Shape<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        self.axes.get_mut(..usize::from(self.rank)).unwrap_or_default()
+        self.axes.get_mut(..self.rank as usize).unwrap_or_default()
     }
 }
 

@@ -139,6 +139,20 @@ impl<'a> Tensor<'a> {
         }
     }
 
+    /// As [`new`](Self::new), for bytes whose length is known to be right.
+    #[inline]
+    pub(crate) const fn measured(dtype: DType, shape: Shape, bytes: &'a [u8]) -> Self {
+        Self { dtype, shape, bytes }
+    }
+
+    /// The two matrices of a tensor of shape (2, M, K).
+    #[inline]
+    pub(crate) fn halves(mut self) -> [Self; 2] {
+        let (first, second) = self.bytes.split_at(self.bytes.len() / 2);
+        self.shape.drop_first();
+        [Self { bytes: first, ..self }, Self { bytes: second, ..self }]
+    }
+
     #[inline(always)]
     fn map<S: Element, T>(&self, out: &mut [T], convert: impl Fn(S) -> T) {
         for (out, value) in out.iter_mut().zip(LeSlice::new(self.bytes).iter()) {

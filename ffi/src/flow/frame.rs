@@ -5,7 +5,7 @@ use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use core::ptr::null;
-use graflow_core::flow::{Adjacency, Flow, Frame, FrameCapacity, Intrinsics, NodeId};
+use graflow_core::flow::{Adjacency, Flow, Frame, FrameCapacity, Intrinsics};
 use graflow_core::{Result, npy};
 
 /// A pinhole camera, in pixels.
@@ -135,10 +135,12 @@ pub struct graflow_frame {
 }
 
 impl graflow_frame {
-    pub(super) fn new<I: NodeId>(frame: &Frame<'_, I>, flow: Flow<'_>) -> Self {
-        fn only_if<T, I>(ids: &[I]) -> *const T {
-            if size_of::<T>() == size_of::<I>() { ids.as_ptr().cast() } else { null() }
-        }
+    pub(super) fn new<I: graflow_core::memory::Element>(
+        frame: &Frame<'_, I>,
+        flow: Flow<'_>,
+        wide: bool,
+    ) -> Self {
+        let only_if = |holds: bool, ids: &[I]| if holds { ids.as_ptr() } else { null() };
         let (graph, [width, height]) = (&frame.graph, frame.size());
         Self {
             flow: flow.into(),
@@ -148,14 +150,14 @@ impl graflow_frame {
             masked_pixels: frame.masked_pixels(),
             edge_count: graph.edge_count,
             node_count: graph.node_count,
-            edges: only_if(graph.edges),
-            edges32: only_if(graph.edges),
+            edges: only_if(!wide, graph.edges).cast(),
+            edges32: only_if(wide, graph.edges).cast(),
             edges_mask: graph.edges_mask.as_ptr(),
             nodes: graph.nodes.as_ptr(),
             nodes_mask: graph.nodes_mask.as_ptr(),
             mask: frame.mask().as_ptr(),
-            anchors: only_if(frame.anchors()),
-            anchors32: only_if(frame.anchors()),
+            anchors: only_if(!wide, frame.anchors()).cast(),
+            anchors32: only_if(wide, frame.anchors()).cast(),
             neighbours: frame.neighbours().as_ptr(),
         }
     }
@@ -186,36 +188,26 @@ pub unsafe extern "C" fn graflow_frame_load(
         report(error, || -> Result {
             let mut args = Args::default();
             let (options, files) = (args.frame_options(options)?, args.get("files", files)?);
-            let flow = Flow::from_file(args.bytes("flow", files.flow, files.flow_bytes)?)?;
+            let flow = args.bytes("flow", files.flow, files.flow_bytes)?;
             let graph = args.bytes("graph", files.graph, files.graph_bytes)?;
-            let tables =
-                npy::view(args.bytes("adjacency", files.adjacency, files.adjacency_bytes)?)?;
-            let mask = npy::view(args.bytes("mask", files.mask, files.mask_bytes)?)?;
+            let adjacency = args.bytes("adjacency", files.adjacency, files.adjacency_bytes)?;
+            let mask = args.bytes("mask", files.mask, files.mask_bytes)?;
             let memory = args.bytes_mut("memory", memory, memory_bytes)?;
             let out = args.out("frame", frame)?;
-            let load = if options.has(GRAFLOW_FRAME_INT32) { load::<i32> } else { load::<i16> };
-            out.write(load(options, memory, flow, graph, mask, Adjacency::from_stacked(tables)?)?);
+            let flow = Flow::from_file(flow)?;
+            let mut frame =
+                Frame::untyped(memory, options.capacity(), options.has(GRAFLOW_FRAME_INT32))?;
+            frame.graph.load(graph)?;
+            let adjacency = Adjacency::from_stacked(npy::view(adjacency)?)?;
+            frame.load_planes(npy::view(mask)?, adjacency)?;
+            if !options.has(GRAFLOW_FRAME_NO_VALIDATION) {
+                frame.validate(&flow)?;
+            }
+            if options.has(GRAFLOW_FRAME_CHECK_IDS) {
+                frame.validate_planes()?;
+            }
+            out.write(graflow_frame::new(&frame, flow, options.has(GRAFLOW_FRAME_INT32)));
             Ok(())
         })
     }
-}
-
-fn load<I: NodeId>(
-    options: &graflow_frame_options,
-    memory: &mut [u8],
-    flow: Flow<'_>,
-    graph: &[u8],
-    mask: graflow_core::memory::Tensor<'_>,
-    adjacency: Adjacency<'_>,
-) -> Result<graflow_frame> {
-    let mut frame = Frame::<I>::new(memory, options.capacity())?;
-    frame.graph.load(graph)?;
-    frame.load_planes(mask, adjacency)?;
-    if !options.has(GRAFLOW_FRAME_NO_VALIDATION) {
-        frame.validate(&flow)?;
-    }
-    if options.has(GRAFLOW_FRAME_CHECK_IDS) {
-        frame.validate_planes()?;
-    }
-    Ok(graflow_frame::new(&frame, flow))
 }

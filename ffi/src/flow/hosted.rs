@@ -59,7 +59,7 @@ fn read_frame<I: NodeId>(
     if options.has(GRAFLOW_FRAME_CHECK_IDS) {
         frame.validate_planes().in_file(paths.adjacency)?;
     }
-    Ok((graflow_frame::new(&frame, files.flow.view()), (memory, files.flow)))
+    Ok((graflow_frame::new(&frame, files.flow.view(), size_of::<I>() == 4), (memory, files.flow)))
 }
 
 /// Reads and validates a frame. The adjacency is a pickle, which is never executed, or a .npy or

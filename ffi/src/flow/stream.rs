@@ -119,7 +119,11 @@ pub unsafe extern "C" fn graflow_frame_read_graph(
     ) -> Result<graflow_frame> {
         let mut frame = Frame::<I>::new(memory, FrameCapacity { pixels: 0, ..room })?;
         frame.graph.read(source)?;
-        Ok(graflow_frame::new(&frame, Flow::new(&[], Size::default(), Layout::Planar)?))
+        Ok(graflow_frame::new(
+            &frame,
+            Flow::new(&[], Size::default(), Layout::Planar)?,
+            size_of::<I>() == 4,
+        ))
     }
     unsafe {
         report(error, || -> Result {
