@@ -91,9 +91,18 @@ impl Activation {
     pub fn apply(self, cpu: Cpu<'_>, values: &mut [f32]) {
         match self {
             Self::Identity => {}
-            _ if SMALL && self != Self::Relu => {
-                values.iter_mut().for_each(|x| *x = self.of(*x));
+            // Comparing the bits is quicker there, and those of a NaN are above all of these.
+            Self::Relu if SMALL => {
+                let order = |x: f32| x.to_bits().cast_signed();
+                let clamp = |values: &mut [f32]| {
+                    let negative = |x: &&mut f32| order(**x) <= order(f32::NEG_INFINITY);
+                    values.iter_mut().filter(negative).for_each(|x| *x = 0.0);
+                };
+                let (runs, rest) = values.as_chunks_mut::<4>();
+                runs.iter_mut().for_each(|run| clamp(run));
+                clamp(rest);
             }
+            _ if SMALL => values.iter_mut().for_each(|x| *x = self.of(*x)),
             _ => cpu.vectorize(
                 #[inline(always)]
                 || {

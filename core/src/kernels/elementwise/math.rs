@@ -57,7 +57,8 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 }
 
 /// `n` and `q` such that `exp(x) = 2^n * (1 + q)`.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn split_exp(x: f32) -> (i32, f32) {
     let shifted = x * LOG2_E + ROUNDER;
     let n = shifted - ROUNDER;
@@ -72,7 +73,8 @@ fn two_to(n: i32) -> f32 {
 }
 
 /// e to the power `x`.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn exp(x: f32) -> f32 {
     let (n, q) = split_exp(clip(x, -105.0, 89.0));
     // Two factors reach both infinity and the subnormals.
@@ -87,7 +89,8 @@ pub(super) fn exp_m1(x: f32) -> f32 {
 }
 
 /// The logistic function.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
 }

@@ -10,6 +10,7 @@
 //! with SIMD a single output is summed as eight interleaved parts.
 
 mod blocks;
+mod bytes;
 mod scalar;
 mod shallow;
 #[cfg(test)]
@@ -20,6 +21,7 @@ mod weights;
 
 pub use weights::{Weights, pack, pack_transposed, packed_len};
 
+use self::bytes::Bytes;
 use super::elementwise::Activation;
 use crate::cpu::Cpu;
 use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
@@ -123,7 +125,63 @@ impl<'a> Multiply<'a> {
     }
 
     /// Computes the product. `x` and `out` may be longer than it needs. After an error `out` is void.
+    // Inlined, so that a caller that has only floats neither links nor reserves stack for bytes.
+    #[inline(always)]
     pub fn run(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
+        let (values, signed) = match self.x {
+            Values::F32(x) => return self.of_floats(cpu, x, out),
+            Values::U8(x) => (x, false),
+            Values::I8(x) => (bytemuck::must_cast_slice(x), true),
+        };
+        self.of_bytes(cpu, Bytes { values, signed }, out)
+    }
+
+    #[inline(never)]
+    fn of_floats(&self, cpu: Cpu<'_>, x: &[f32], out: &mut [f32]) -> Result {
+        self.share_out(cpu, out, &|first, rows| blocks::share(cpu.serial(), self, x, first, rows))
+    }
+
+    #[inline(never)]
+    fn of_bytes(&self, cpu: Cpu<'_>, x: Bytes<'_>, out: &mut [f32]) -> Result {
+        self.share_out(cpu, out, &|first, rows| x.share(cpu.serial(), self, first, rows))
+    }
+
+    #[inline(always)]
+    fn share_out(
+        &self,
+        cpu: Cpu<'_>,
+        out: &mut [f32],
+        work: &(impl Fn(usize, &mut [f32]) -> Result + Sync),
+    ) -> Result {
+        self.check_all(cpu, out.len())?;
+        match cpu.workers() {
+            _ if self.weights.outputs() == 0 => Ok(()),
+            1 => work(0, out),
+            _ => self.split(cpu, out, work),
+        }
+    }
+
+    #[inline(never)]
+    fn split(
+        &self,
+        cpu: Cpu<'_>,
+        out: &mut [f32],
+        work: &(dyn Fn(usize, &mut [f32]) -> Result + Sync),
+    ) -> Result {
+        let cost =
+            self.rows.saturating_mul(self.weights.inputs()).saturating_mul(self.weights.outputs());
+        // With a stride the last row may stop short, and only whole rows can be shared out.
+        let fit = out.len().checked_div(self.out_stride).unwrap_or(0);
+        let whole = if self.destinations.is_some() { fit } else { fit.min(self.rows) };
+        cpu.split_rows(out.at_mut(..whole * self.out_stride)?, self.out_stride, cost, work)?;
+        match out.at_mut(whole * self.out_stride..)? {
+            [] => Ok(()),
+            last => work(whole, last),
+        }
+    }
+
+    #[inline(never)]
+    fn check_all(&self, cpu: Cpu<'_>, out_len: usize) -> Result {
         let (inputs, outputs) = (self.weights.inputs(), self.weights.outputs());
         ensure(self.out_stride >= outputs, "the rows of a product overlap")?;
         ensure(
@@ -142,21 +200,7 @@ impl<'a> Multiply<'a> {
             return Ok(());
         }
         self.check(cpu, "source row", self.sources, self.x.len(), self.x_stride, inputs)?;
-        self.check(cpu, "destination row", self.destinations, out.len(), self.out_stride, outputs)?;
-
-        let cost = self.rows.saturating_mul(inputs).saturating_mul(outputs);
-        let work = |first, rows: &mut [f32]| blocks::share(cpu.serial(), self, first, rows);
-        if cpu.workers() == 1 {
-            return work(0, out);
-        }
-        // With a stride the last row may stop short, and only whole rows can be shared out.
-        let fit = out.len().checked_div(self.out_stride).unwrap_or(0);
-        let whole = if self.destinations.is_some() { fit } else { fit.min(self.rows) };
-        cpu.split_rows(out.at_mut(..whole * self.out_stride)?, self.out_stride, cost, work)?;
-        match out.at_mut(whole * self.out_stride..)? {
-            [] => Ok(()),
-            last => work(whole, last),
-        }
+        self.check(cpu, "destination row", self.destinations, out_len, self.out_stride, outputs)
     }
 
     /// Fails unless every chosen row lies within `len` values.

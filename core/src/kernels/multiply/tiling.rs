@@ -1,5 +1,6 @@
 //! Covers a block of a product with the tiles that suit a level's registers.
 
+use super::Multiply;
 use super::tile::{Strip, sweep};
 use super::weights::{PANEL, Weights};
 use crate::cpu::Cpu;
@@ -24,7 +25,23 @@ pub(super) struct Block<'a> {
     pub out_stride: usize,
 }
 
-impl Block<'_> {
+impl<'a> Block<'a> {
+    /// The part of `job` that some inputs contribute, with no rows yet.
+    pub fn new(job: &'a Multiply<'a>, inputs: Range<usize>) -> Self {
+        Self {
+            x: &[],
+            x_stride: job.x_stride,
+            sources: &[],
+            destinations: &[],
+            weights: &job.weights,
+            first_input: inputs.start,
+            depth: inputs.len(),
+            bias: job.bias.filter(|_| inputs.start == 0),
+            accumulate: job.accumulate || inputs.start > 0,
+            out_stride: job.out_stride,
+        }
+    }
+
     #[inline(never)]
     pub fn run(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
         cpu.dispatch(Tiles(self, out)).ok_or(Error::internal("tile of a product"))

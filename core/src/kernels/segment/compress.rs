@@ -1,6 +1,7 @@
 //! Finding the few values of a row that are not zero.
 
 use super::prefetch;
+use crate::cpu::SMALL;
 
 /// Each of this many lanes watches its own columns of a row.
 const LANES: usize = 16;
@@ -25,6 +26,16 @@ pub(crate) fn compress<T>(
 where
     T: Copy + Default + PartialEq + Into<f32>,
 {
+    if SMALL {
+        // There a branch costs little.
+        let mut count = 0;
+        for (column, &value) in row.iter().enumerate().filter(|(_, value)| **value != T::default())
+        {
+            (*columns.get_mut(count)?, *values.get_mut(count)?) = (column as u32, value.into());
+            count += 1;
+        }
+        return Some(count);
+    }
     let (runs, rest) = row.as_chunks::<LANES>();
     let (mut kept, mut count, mut end) = (0, 0, 0);
     let mut keep = |last: usize, mask: u32| {

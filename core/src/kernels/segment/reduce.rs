@@ -101,7 +101,7 @@ impl WithSimd for Share<'_> {
             };
         }
         match run {
-            4.. => self.tiled::<S, Scalar, 4>(simd, Scalar, run),
+            4.. if !SMALL => self.tiled::<S, Scalar, 4>(simd, Scalar, run),
             _ => self.tiled::<S, Scalar, 1>(simd, Scalar, run),
         }
     }
@@ -116,18 +116,20 @@ impl Share<'_> {
     /// Each loop gets a function of its own, so that its few values stay in registers.
     #[inline(always)]
     fn tiled<S: Simd, V: Simd, const N: usize>(self, level: S, simd: V, run: usize) -> Result {
-        match (self.job.how, self.job.weights) {
-            (Reduction::Max | Reduction::Min, _) => level.vectorize(
+        let extreme = matches!(self.job.how, Reduction::Max | Reduction::Min);
+        match self.job.weights {
+            _ if SMALL => self.rows::<V, N>(simd, run, true, extreme),
+            _ if extreme => level.vectorize(
                 #[inline(always)]
-                || self.rows::<V, N, true, true>(simd, run),
+                || self.rows::<V, N>(simd, run, true, true),
             ),
-            (_, None) if !SMALL => level.vectorize(
+            None => level.vectorize(
                 #[inline(always)]
-                || self.rows::<V, N, false, false>(simd, run),
+                || self.rows::<V, N>(simd, run, false, false),
             ),
-            _ => level.vectorize(
+            Some(_) => level.vectorize(
                 #[inline(always)]
-                || self.rows::<V, N, true, false>(simd, run),
+                || self.rows::<V, N>(simd, run, true, false),
             ),
         }
     }
@@ -135,10 +137,12 @@ impl Share<'_> {
     /// A tile is the first and the last `N` vectors of up to twice as many columns. The halves may
     /// overlap, and so may the last two tiles of a run, which serves every width with no masks.
     #[inline(always)]
-    fn rows<S: Simd, const N: usize, const SCALED: bool, const EXTREME: bool>(
+    fn rows<S: Simd, const N: usize>(
         self,
         simd: S,
         run: usize,
+        scaled: bool,
+        extreme: bool,
     ) -> Result {
         let Job { how, groups, x, width, weights, heads } = *self.job;
         let (half, width) = (N * S::F32_LANES, width as usize);
@@ -157,7 +161,7 @@ impl Share<'_> {
             let items = groups.items.get(start as usize..end as usize);
             let items = items
                 .ok_or(Error::invalid("group offsets must ascend and stay within the items"))?;
-            let empty = if EXTREME && !items.is_empty() { f32::NEG_INFINITY } else { 0.0 };
+            let empty = if extreme && !items.is_empty() { f32::NEG_INFINITY } else { 0.0 };
             let (mut head, mut done) = (0, 0);
             while head < heads {
                 let column = head * run + done.min(run - span);
@@ -175,18 +179,18 @@ impl Share<'_> {
                             .for_each(|line| prefetch(columns, later.wrapping_add(16 * line)));
                     }
                     let factor = match weights {
-                        Some(weights) if SCALED => weights.get(at, head)?,
+                        Some(weights) if scaled => weights.get(at, head)?,
                         _ => 1.0,
                     };
-                    let factor = simd.splat_f32s(if EXTREME { factor * sign } else { factor });
+                    let factor = simd.splat_f32s(if extreme { factor * sign } else { factor });
                     for (totals, offset) in tile.iter_mut().zip([0, span - half]) {
                         let values = values.at(offset..)?.at(..half)?;
                         for (at, total) in totals.iter_mut().enumerate() {
                             let lanes = values.row(at, S::F32_LANES)?;
                             let value =
                                 bytemuck::pod_read_unaligned(bytemuck::must_cast_slice(lanes));
-                            let value = if SCALED { simd.mul_f32s(value, factor) } else { value };
-                            *total = if EXTREME {
+                            let value = if scaled { simd.mul_f32s(value, factor) } else { value };
+                            *total = if extreme {
                                 let greater = simd.select_f32s(
                                     simd.greater_than_f32s(value, *total),
                                     value,
@@ -201,7 +205,7 @@ impl Share<'_> {
                 }
                 if (how == Reduction::Mean || how == Reduction::Min) && !items.is_empty() {
                     let divisor =
-                        simd.splat_f32s(if EXTREME { sign } else { items.len() as u32 as f32 });
+                        simd.splat_f32s(if extreme { sign } else { items.len() as u32 as f32 });
                     for total in tile.as_flattened_mut() {
                         *total = simd.div_f32s(*total, divisor);
                     }

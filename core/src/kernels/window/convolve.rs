@@ -6,7 +6,7 @@
 
 use super::geometry::{Row, split};
 use super::{Slide, Window, channelwise};
-use crate::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Result, ensure, ensure_len};
 use crate::kernels::elementwise::Activation;
 use crate::kernels::multiply::{Multiply, Values, Weights};
@@ -199,9 +199,9 @@ impl Share<'_> {
     fn run(&mut self, mut pixel: usize, mut out: &mut [f32]) -> Result {
         let (job, tiling) = (self.job, self.tiling);
         let [depth, height, width] = job.window.axes;
-        let mut sources = [0u32; LARGEST_TILE];
+        let mut sources = [0u32; if SMALL { 2 * TILE_STEP } else { LARGEST_TILE }];
         while !out.is_empty() {
-            let wanted = tiling.outputs.min(split(out.len(), job.outputs).0);
+            let wanted = tiling.outputs.min(sources.len()).min(split(out.len(), job.outputs).0);
             let (mut count, mut column) = (0, 0);
             while count < wanted && column + width.taps <= tiling.columns {
                 let (row, first) = split(pixel, width.output);

@@ -22,14 +22,13 @@ fn main() -> ! {
             ([64, 64, 64], false, 2.5),
             ([50, 100, 47], false, 2.5),
             ([64, 1433, 16], false, 2.5),
-            // Each byte is converted for only 16 multiply-adds.
-            ([64, 1433, 16], true, 2.6),
-            // Small products spread the cost of storing and activating over fewer sums.
-            ([64, 32, 32], false, 2.7),
-            ([64, 16, 16], false, 3.5),
-            ([1, 64, 64], false, 3.8),
-            ([64, 16, 7], false, 5.4),
-            ([64, 64, 1], false, 5.4),
+            ([64, 1433, 16], true, 2.5),
+            ([64, 32, 32], false, 2.5),
+            // These spread the cost of a tile over fewer sums, or reuse what they load less often.
+            ([64, 16, 16], false, 3.0),
+            ([1, 64, 64], false, 3.0),
+            ([64, 16, 7], false, 4.5),
+            ([64, 64, 1], false, 6.4),
         ] {
             let each = measure(memory, shape, bytes)?;
             defmt::info!("{} of {=str}: {=f32}", shape, if bytes { "u8" } else { "f32" }, each);
