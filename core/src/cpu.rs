@@ -7,8 +7,8 @@ use pulp::{Arch, WithSimd};
 /// Fast paths that only a host gains from are left out there.
 pub(crate) const SMALL: bool = cfg!(target_os = "none");
 
-/// The most workers that one call uses.
-pub const MAX_WORKERS: usize = 16;
+/// The most workers that one call uses. Each takes stack, which a microcontroller is short of.
+pub const MAX_WORKERS: usize = if SMALL { 4 } else { 16 };
 
 /// Below this many multiply-adds for each worker, waking it costs more than it saves.
 const WORK_PER_WORKER: usize = 200_000;
@@ -187,7 +187,7 @@ fn fork<T: Send>(
     pool.run(&mut tasks);
     drop(tasks);
     drop(shares);
-    results.into_iter().collect()
+    results.iter().try_for_each(|&result| result)
 }
 
 #[cfg(test)]

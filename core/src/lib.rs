@@ -17,6 +17,7 @@
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+mod checksum;
 pub mod cpu;
 pub mod deform;
 pub mod error;

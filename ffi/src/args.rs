@@ -5,13 +5,15 @@ use core::ops::Range;
 use graflow_core::{Error, Result};
 
 /// The most buffers that one call checks against each other.
-const MAX_BUFFERS: usize = 32;
+const MAX_BUFFERS: usize = u32::BITS as usize;
 
 /// The pointer arguments of one call. Each is checked for null, for alignment, and for overlap
 /// with the earlier ones where either is written. `what` is the parameter's name.
 #[derive(Default)]
 pub(crate) struct Args {
-    seen: heapless::Vec<(Range<usize>, bool), MAX_BUFFERS>,
+    seen: heapless::Vec<Range<usize>, MAX_BUFFERS>,
+    /// Bit i is set if buffer i is written.
+    written: u32,
 }
 
 impl Args {
@@ -43,6 +45,7 @@ impl Args {
     }
 
     /// Bytes to read.
+    #[inline(never)]
     pub unsafe fn bytes<'a>(
         &mut self,
         what: &'static str,
@@ -90,6 +93,7 @@ impl Args {
     }
 
     /// UTF-8 that ends in a zero byte.
+    #[inline(never)]
     pub unsafe fn text<'a>(&mut self, what: &'static str, at: *const c_char) -> Result<&'a str> {
         self.check(what, at, 1, false)?;
         // Counted here because bare metal may have no `strlen`; volatile keeps it a loop.
@@ -129,13 +133,15 @@ impl Args {
         }
         let end = start.checked_add(bytes).filter(|_| bytes <= isize::MAX as usize);
         let end = end.ok_or(Error::overflow(what))?;
-        let clashes = |(other, written): &(Range<usize>, bool)| {
-            (writes || *written) && other.start < end && start < other.end
+        let watched = if writes { u32::MAX } else { self.written };
+        let clashes = |(index, other): (usize, &Range<usize>)| {
+            watched.wrapping_shr(index as u32) & 1 == 1 && other.start < end && start < other.end
         };
-        if self.seen.iter().any(clashes) {
+        if self.seen.iter().enumerate().any(clashes) {
             return Err(Error::overlap(what));
         }
-        self.seen.push((start..end, writes)).map_err(|_| Error::internal("buffers of one call"))
+        self.written |= u32::from(writes).wrapping_shl(self.seen.len() as u32);
+        self.seen.push(start..end).map_err(|_| Error::internal("buffers of one call"))
     }
 }
 

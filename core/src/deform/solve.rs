@@ -10,7 +10,7 @@ use crate::flow::Intrinsics;
 use crate::index::Groups;
 use crate::memory::Access;
 use crate::{Cpu, layout};
-use glam::{Mat3, Vec3};
+use glam::{Mat3, Quat, Vec3};
 
 /// A miss of this many median misses has a quarter of a good match's weight.
 const MEDIANS: f32 = 4.0;
@@ -286,10 +286,14 @@ fn mark_matched(
 fn advance(motion: &mut Motion, step: &Six) -> Result {
     let (turn, shift) =
         (Vec3::new(step[0], step[1], step[2]), Vec3::new(step[3], step[4], step[5]));
-    let (axis, angle) = turn.normalize_and_length();
     let finite = (turn.length_squared() + shift.length_squared()).is_finite();
     ensure(finite, "the solve overflowed: the points, matches or weights are too large")?;
-    let rotation = Mat3::from_axis_angle(axis, angle) * motion.matrix();
+    // A series gives the tangent of half the angle, since `sin` takes a device much flash and stack.
+    let half = turn.clamp_length_max(core::f32::consts::PI) / 2.0;
+    let square = half.length_squared();
+    let tangent = half * (1.0 + square * (1.0 / 3.0 + square * (2.0 / 15.0)));
+    let rotation =
+        Mat3::from_quat(Quat::from_vec4(tangent.extend(1.0).normalize())) * motion.matrix();
     motion.rotation = rotation.transpose().to_cols_array_2d();
     motion.translation = (Vec3::from(motion.translation) + shift).into();
     Ok(())

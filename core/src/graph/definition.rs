@@ -5,7 +5,7 @@ use super::{Block, Graph, Input, Node, Output, Ports, fits, store};
 use crate::error::{Error, ErrorKind, Named, Place, Result, ensure, narrow};
 use crate::memory::{Access, DType, MAX_RANK, Shape, Tensor, cast};
 use crate::model::{Attributes, Axis, Type};
-use crate::program::{Attr, AttributeKind, Call, MAX_INPUTS, MAX_OPERATORS, Operator, Value};
+use crate::program::{Attr, AttributeKind, Call, MAX_INPUTS, Operator, Value};
 use bytemuck::{Pod, Zeroable, bytes_of, must_cast_slice};
 
 /// What a node does.
@@ -128,7 +128,8 @@ impl<'a> Graph<'a> {
         let call = encode(operator, inputs, attributes)?;
         let data = signature.inputs.iter().position(|port| port.is_parameter).unwrap_or(inputs);
         let ports = Ports::new(data, inputs.saturating_sub(data), signature.outputs.len());
-        let head = Head { role: OPERATOR, code: self.intern(operator)?, ..Head::default() };
+        let head =
+            Head { role: OPERATOR, code: self.operators.intern(operator)?, ..Head::default() };
         let definition = [bytes_of(&head), must_cast_slice(call.attributes().0)];
         Ok(self.add_fed(name, ports, arguments, &definition)?)
     }
@@ -145,7 +146,8 @@ impl<'a> Graph<'a> {
         let call = encode(operator, self.ports(node)?.inputs(), attributes)?;
         let words = must_cast_slice(call.attributes().0);
         self.used.data = self.data_after(size_of_val(old.0), words.len())?;
-        let head = Head { role: OPERATOR, code: self.intern(operator)?, ..Head::default() };
+        let head =
+            Head { role: OPERATOR, code: self.operators.intern(operator)?, ..Head::default() };
         Ok(self.store.put(Block::Definition.of(node.index), &[bytes_of(&head), words])?)
     }
 
@@ -195,16 +197,6 @@ impl<'a> Graph<'a> {
         let node = self.add_defined(name, ports, definition)?;
         given(arguments).try_for_each(|(port, from)| self.connect(from, node.input(port)))?;
         Ok(node)
-    }
-
-    fn intern(&mut self, operator: &'a dyn Operator) -> Result<u32> {
-        let index =
-            self.operators.iter().take_while(|known| known.name() != operator.name()).count();
-        fits("different operators", index + 1, MAX_OPERATORS)?;
-        if index == self.operators.len() {
-            self.operators.push(operator).map_err(|_| Error::internal("operators"))?;
-        }
-        Ok(index as u32)
     }
 
     fn dim_slot(&self, dim: usize) -> usize {

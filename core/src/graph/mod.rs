@@ -23,7 +23,7 @@ pub use schedule::Scope;
 
 use crate::error::{Error, ErrorKind, Named, Place, Result, narrow};
 use crate::memory::Access;
-use crate::program::{MAX_INPUTS, MAX_OPERATORS, Operator};
+use crate::program::{MAX_INPUTS, Operators};
 use bytemuck::{Pod, Zeroable};
 use edges::Port;
 use order::{Order, Rank};
@@ -133,7 +133,7 @@ pub struct Graph<'a> {
     /// Scratch for searching, scheduling and lowering.
     frontiers: &'a mut [[u32; 3]],
     lists: &'a mut [u32],
-    operators: heapless::Vec<&'a dyn Operator, MAX_OPERATORS>,
+    operators: Operators<'a>,
     /// How often the graph has been lowered.
     lowerings: u32,
 }
@@ -175,7 +175,7 @@ impl<'a> Graph<'a> {
             mark: 0,
             frontiers: parts.frontiers,
             lists: parts.lists,
-            operators: heapless::Vec::new(),
+            operators: Operators::default(),
             lowerings: 0,
         })
     }

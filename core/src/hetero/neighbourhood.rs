@@ -25,7 +25,7 @@ pub(crate) struct Found<'m> {
 }
 
 /// Entry `at` of some ids, which must be below `limit`.
-#[inline]
+#[cfg_attr(target_os = "none", inline(never))]
 fn id(ids: &Tensor<'_>, at: usize, limit: usize) -> Result<u32> {
     let value = match ids.dtype() {
         DType::I64 => LeSlice::<i64>::new(ids.bytes()).get(at),

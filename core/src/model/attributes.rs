@@ -18,7 +18,7 @@ impl<'a> Attributes<'a> {
     }
 
     /// An integer that must not be negative.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn count(self, index: usize) -> Result<usize> {
         let negative = Error::invalid("must not be negative").at(Place::Attribute(index));
         usize::try_from(self.int(index)?).map_err(|_| negative)
@@ -64,6 +64,7 @@ impl<'a> Attributes<'a> {
         self.0.get(index).copied().ok_or(Self::absent(index))
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn list(self, index: usize) -> Result<&'a [u32]> {
         let word = self.word(index)?;
         let (start, len) = ((word >> 16) as usize, (word & 0xFFFF) as usize);

@@ -26,8 +26,7 @@ const CHECKSUM: Range<usize> = 8..12;
 
 /// The checksum that `image` should hold.
 pub fn checksum(image: &[u8]) -> u32 {
-    static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
-    CRC.checksum(image.get(CHECKSUM.end..).unwrap_or_default())
+    crate::checksum::of(image.get(CHECKSUM.end..).unwrap_or_default())
 }
 
 /// Stores the checksum of an image whose bytes were changed on purpose.
@@ -84,6 +83,7 @@ impl Span {
     }
 
     /// The name in `text`, or nothing if it is not there.
+    #[inline(never)]
     pub fn name(self, text: &str) -> &str {
         text.get(self.range()).unwrap_or_default()
     }
@@ -169,7 +169,7 @@ impl Value {
 
     #[inline]
     pub fn dtype(&self) -> Result<DType> {
-        DType::from_code(self.dtype.into())
+        DType::from_code(self.dtype.into()).map_err(|_| DAMAGED)
     }
 
     pub fn ty(&self) -> Result<Type> {
@@ -177,16 +177,25 @@ impl Value {
     }
 
     /// The size of the data, where `dim` gives the length of each dim. Saturates.
-    #[inline]
-    pub fn bytes(&self, dim: impl Fn(usize) -> Option<u32>) -> Result<usize> {
-        self.axes().iter().try_fold(self.dtype()?.size(), |bytes, axis| {
-            Ok(bytes.saturating_mul(axis.resolve(&dim)? as usize))
-        })
+    #[inline(always)]
+    fn bytes(&self, dim: impl Fn(usize) -> Option<u32>) -> Option<usize> {
+        let mut bytes = self.dtype().ok()?.size();
+        for axis in self.axes() {
+            bytes = bytes.saturating_mul(axis.resolve(&dim).ok()? as usize);
+        }
+        Some(bytes)
     }
 
-    /// The size of the data with every dim at capacity.
+    /// Its size in this frame.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub fn live_bytes(&self, lengths: &[u32]) -> Option<usize> {
+        self.bytes(|dim| lengths.get(dim).copied())
+    }
+
+    /// Its size when every dim is full.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn capacity_bytes(&self, dims: &[Dim]) -> Result<usize> {
-        self.bytes(|dim| Some(dims.get(dim)?.capacity))
+        self.bytes(|dim| Some(dims.get(dim)?.capacity)).ok_or(Error::not_found("dim"))
     }
 }
 

@@ -3,7 +3,8 @@
 use super::format::{self, Dim, Header, Port, Span, State, block_bytes, rule, storage};
 use super::{Attributes, IMAGE_ALIGN, MAGIC, Type, VERSION};
 use crate::error::{Error, Result, ensure};
-use crate::memory::{ALIGN, Cursor, cast};
+use crate::io::check_length;
+use crate::memory::ALIGN;
 use bytemuck::Pod;
 
 /// A compiled model, read in place. See [`Session`](super::Session) for an example.
@@ -102,8 +103,12 @@ impl StepInfo<'_> {
     }
 }
 
-fn table<'a, T: Pod>(cursor: &mut Cursor<'a>, count: u32) -> Result<&'a [T]> {
-    cast("model image", cursor.bytes("model image", u64::from(count) * size_of::<T>() as u64)?)
+fn table<'a, T: Pod>(rest: &mut &'a [u8], count: u32) -> Option<&'a [T]> {
+    #[inline(never)]
+    fn take<'a>(rest: &mut &'a [u8], count: u32, each: usize) -> Option<&'a [u8]> {
+        rest.split_off(..(count as usize).checked_mul(each)?)
+    }
+    bytemuck::try_cast_slice(take(rest, count, size_of::<T>())?).ok()
 }
 
 impl<'a> Model<'a> {
@@ -116,32 +121,36 @@ impl<'a> Model<'a> {
         if !image.is_empty() && !image.as_ptr().addr().is_multiple_of(IMAGE_ALIGN) {
             return Err(Error::misaligned("model image", IMAGE_ALIGN));
         }
-        let cursor = &mut Cursor::new(image);
-        let header: &Header = table(cursor, 1)?.first().ok_or(format::DAMAGED)?;
+        let short = Error::truncated("model image", size_of::<Header>(), image.len());
+        let Some([header]) = table::<Header>(&mut &*image, 1) else { return Err(short) };
         if header.version != VERSION {
             return Err(Error::mismatch("format version of the image", VERSION, header.version));
         }
-        let mut whole = Cursor::new(image);
-        whole.bytes("model image", header.bytes.into())?;
-        whole.finish("model image")?;
+        check_length("model image", header.bytes.into(), image.len() as u64)?;
         let intact = header.checksum == format::checksum(image);
         ensure(intact, "the model image is damaged: its checksum is wrong")?;
 
-        let model = Self {
+        let model = Self::split(header, image).ok_or(format::DAMAGED)?;
+        model.validate().map(|()| model)
+    }
+
+    fn split(header: &'a Header, image: &'a [u8]) -> Option<Self> {
+        let rest = &mut image.get(size_of::<Header>()..)?;
+        Some(Self {
             header,
-            operators: table(cursor, header.operators)?,
-            dims: table(cursor, header.dims)?,
-            values: table(cursor, header.values)?,
-            steps: table(cursor, header.steps)?,
-            inputs: table(cursor, header.inputs)?,
-            outputs: table(cursor, header.outputs)?,
-            states: table(cursor, header.states)?,
-            words: table(cursor, header.words)?,
-            text: str::from_utf8(table(cursor, header.text)?).map_err(|_| format::DAMAGED)?,
-            constants: image.get(cursor.offset().next_multiple_of(ALIGN)..).unwrap_or_default(),
-        };
-        model.validate()?;
-        Ok(model)
+            operators: table(rest, header.operators)?,
+            dims: table(rest, header.dims)?,
+            values: table(rest, header.values)?,
+            steps: table(rest, header.steps)?,
+            inputs: table(rest, header.inputs)?,
+            outputs: table(rest, header.outputs)?,
+            states: table(rest, header.states)?,
+            words: table(rest, header.words)?,
+            text: str::from_utf8(table(rest, header.text)?).ok()?,
+            constants: image
+                .get((image.len() - rest.len()).next_multiple_of(ALIGN)..)
+                .unwrap_or_default(),
+        })
     }
 
     /// The exact size of the arena for `workers` workers, at any address and on any target.

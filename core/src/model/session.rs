@@ -1,11 +1,12 @@
 //! The executor.
 
-use super::format::{self, DAMAGED, NONE, block_bytes, rule};
-use super::step::{derive_lengths, live_shape, set_length};
+use super::format::{self, DAMAGED, NONE, Span, block_bytes, rule};
+use super::step::{derive_lengths, live_tensor, set_length};
 use super::{Frame, Kernel, Model};
 use crate::Cpu;
 use crate::error::{Error, Named, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, Tensor, copy};
+use core::ops::Range;
 
 /// The length of a caller's dim before an input has set it.
 const UNSET: u32 = u32::MAX;
@@ -20,6 +21,7 @@ crate::layout! {
 }
 
 impl Model<'_> {
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn arena_with(&self, blocks: u32, workers: usize) -> usize {
         let (dims, each) = (self.dims.len(), self.header.worker_blocks as usize);
         // A lone worker's scratch is planned among the tensors, where it costs least.
@@ -73,27 +75,34 @@ impl<'a, K: Kernel> Session<'a, K> {
     /// Starts a session in `arena`, which needs [`Model::arena_bytes`]. `kernels` holds at least
     /// the model's [`operators`](Model::operators); of two with one name, the first is used.
     pub fn new(model: Model<'a>, kernels: &'a [K], arena: &'a mut [u8]) -> Result<Self, Named<'a>> {
-        let session = Self::resume(model, kernels, arena)?;
-        for (index, (name, chosen)) in model.operators().zip(&mut *session.chosen).enumerate() {
+        let mut session = Self::resume(model, kernels, arena)?;
+        session.start().map(|()| session)
+    }
+
+    #[inline(never)]
+    fn start(&mut self) -> Result<(), Named<'a>> {
+        let model = self.model;
+        for (index, (name, chosen)) in model.operators().zip(&mut *self.chosen).enumerate() {
             let absent =
                 Error::invalid("is not in the table of kernels").at(Place::Operator(index));
-            let found = kernels.iter().position(|kernel| kernel.name() == name);
+            let found = self.kernels.iter().position(|kernel| kernel.name() == name);
             *chosen = found.ok_or(absent.named(name))? as u32;
         }
-        *session.has_outputs = 0;
-        session.lengths.fill(0);
-        session.peaks.fill(0);
+        *self.has_outputs = 0;
+        self.lengths.fill(0);
+        self.peaks.fill(0);
         for state in model.states {
-            let first = model.values.at(state.first as usize)?;
-            let first = model.constants.at(byte_range(first, &[])?)?;
-            let own = byte_range(model.values.at(state.port.value as usize)?, &[])?;
-            copy(session.tensors.at_mut(own)?, first)?;
+            let first = model.values.get(state.first as usize).and_then(|v| byte_range(v, &[]));
+            let first = first.and_then(|range| model.constants.get(range)).ok_or(DAMAGED)?;
+            let own = self.place(state.port.value).and_then(|own| self.tensors.get_mut(own));
+            own.and_then(|own| copy(own, first).ok()).ok_or(DAMAGED)?;
         }
-        Ok(session)
+        Ok(())
     }
 
     /// Takes up the session that [`new`](Self::new) started with the same three arguments, in
     /// constant time. With any others the results are meaningless, though never unsafe.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn resume(model: Model<'a>, kernels: &'a [K], arena: &'a mut [u8]) -> Result<Self> {
         let (dims, each) = (model.dims.len(), model.header.worker_blocks);
         let spare = arena.len().saturating_sub(model.arena_bytes(1));
@@ -129,29 +138,36 @@ impl<'a, K: Kernel> Session<'a, K> {
         input: &dyn Fn(usize) -> Result<Tensor<'i>>,
         after_step: &mut dyn FnMut(usize),
     ) -> Result<(), Named<'a>> {
-        let model = self.model;
-        *self.has_outputs = 0;
-        ensure_len("inputs of the model", model.inputs.len(), count)?;
-        bind(&model, self.lengths, input).map_err(|error| explain(&model, error))?;
+        let mut node = Span::default();
+        let result = self.steps(cpu, count, input, after_step, &mut node);
+        result.map_err(|error| explain(&self.model, error, node))
+    }
 
-        let Model { dims, values, words, constants, .. } = model;
+    /// Leaves in `node` the name of the step that failed.
+    fn steps<'i>(
+        &mut self,
+        cpu: Cpu<'_>,
+        count: usize,
+        input: &dyn Fn(usize) -> Result<Tensor<'i>>,
+        after_step: &mut dyn FnMut(usize),
+        node: &mut Span,
+    ) -> Result {
+        *self.has_outputs = 0;
+        ensure_len("inputs of the model", self.model.inputs.len(), count)?;
+        bind(&self.model, self.lengths, input)?;
+
+        let Model { dims, values, words, constants, steps, states, .. } = self.model;
         let frame = Frame { cpu, dims, values, words, constants, inputs: &input };
-        for (index, step) in model.steps.iter().enumerate() {
-            let kernel = self.kernels.at(*self.chosen.at(step.operator as usize)? as usize)?;
-            if let Err(error) = frame.run(kernel, step, self.lengths, self.tensors, self.workers) {
-                return Err(Named { node: step.name.name(model.text), ..explain(&model, error) });
-            }
+        for (index, step) in steps.iter().enumerate() {
+            *node = step.name;
+            let chosen = self.chosen.get(step.operator as usize);
+            let kernel = chosen.and_then(|&at| self.kernels.get(at as usize)).ok_or(DAMAGED)?;
+            frame.run(kernel, step, self.lengths, self.tensors, self.workers)?;
             after_step(index);
         }
 
-        for state in model.states.iter().filter(|state| state.next != NONE) {
-            let own = byte_range(values.at(state.port.value as usize)?, &[])?;
-            let next = byte_range(values.at(state.next as usize)?, &[])?;
-            if !own.is_empty() {
-                let [own, next] =
-                    self.tensors.get_disjoint_mut([own, next]).map_err(|_| DAMAGED)?;
-                copy(own, next)?;
-            }
+        for state in states.iter().filter(|state| state.next != NONE) {
+            self.advance(state).ok_or(DAMAGED)?;
         }
         for (peak, &length) in self.peaks.iter_mut().zip(&*self.lengths) {
             *peak = length.max(*peak);
@@ -179,8 +195,8 @@ impl<'a, K> Session<'a, K> {
         let old = self.state(index)?;
         let alike = (old.dtype(), old.shape()) == (tensor.dtype(), tensor.shape());
         ensure(alike, "a state must keep its dtype and shape")?;
-        let value = self.model.values.at(self.state_record(index)?.port.value as usize)?;
-        copy(self.tensors.at_mut(byte_range(value, &[])?)?, tensor.bytes())
+        let own = self.place(self.state_record(index)?.port.value).ok_or(DAMAGED)?;
+        copy(self.tensors.at_mut(own)?, tensor.bytes())
     }
 
     /// Each dim's length in the last run.
@@ -198,20 +214,39 @@ impl<'a, K> Session<'a, K> {
         states.get(index).ok_or(Error::out_of_range("state", index, states.len()))
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn read(&self, port: &format::Port) -> Result<Tensor<'_>> {
-        let value = self.model.values.at(port.value as usize)?;
-        let bytes = self.tensors.at(byte_range(value, self.lengths)?)?;
-        Tensor::new(value.dtype()?, live_shape(value, self.lengths)?, bytes)
+        let value = self.model.values.get(port.value as usize).ok_or(DAMAGED)?;
+        let bytes = self.place(port.value).and_then(|range| self.tensors.get(range));
+        live_tensor(value, self.lengths, bytes.ok_or(DAMAGED)?)
+    }
+
+    /// Gives a state the value that this run computed for it.
+    fn advance(&mut self, state: &format::State) -> Option<()> {
+        let ranges = [self.place(state.port.value)?, self.place(state.next)?];
+        if ranges[0].is_empty() {
+            return Some(());
+        }
+        let [own, next] = self.tensors.get_disjoint_mut(ranges).ok()?;
+        copy(own, next).ok()
+    }
+
+    /// Where a value is in the arena.
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn place(&self, value: u32) -> Option<Range<usize>> {
+        byte_range(self.model.values.get(value as usize)?, self.lengths)
     }
 }
 
 /// Where a value's live data is within its storage.
-fn byte_range(value: &format::Value, lengths: &[u32]) -> Result<core::ops::Range<usize>> {
+#[cfg_attr(target_os = "none", inline(never))]
+fn byte_range(value: &format::Value, lengths: &[u32]) -> Option<Range<usize>> {
     let start = block_bytes(value.slot.start);
-    Ok(start..start.saturating_add(value.bytes(|dim| lengths.get(dim).copied())?))
+    Some(start..start.saturating_add(value.live_bytes(lengths)?))
 }
 
 /// Sets the dims from the shapes of the inputs, and checks that those all agree with them.
+#[cfg_attr(target_os = "none", inline(never))]
 fn bind<'i>(
     model: &Model<'_>,
     lengths: &mut [u32],
@@ -220,36 +255,38 @@ fn bind<'i>(
     for (length, dim) in lengths.iter_mut().zip(model.dims) {
         *length = if dim.rule == rule::CALLER { UNSET } else { 0 };
     }
-    for (index, port) in model.inputs.iter().enumerate() {
-        let (value, tensor) = (model.values.at(port.value as usize)?, input(index)?);
-        let place = |error: Error| error.at(Place::Input(index));
-        ensure(tensor.dtype() == value.dtype()?, "has the wrong dtype").map_err(place)?;
-        ensure_len("number of axes", value.axes().len(), tensor.shape().len()).map_err(place)?;
-        for (axis, &length) in value.axes().iter().zip(&**tensor.shape()) {
-            if let Some(dim) = axis.as_dim().filter(|&dim| lengths.get(dim) == Some(&UNSET)) {
-                set_length(model.dims, lengths, dim, length)?;
+    // The first pass sets the dims, and the second compares every axis with them.
+    for first in [true, false] {
+        for (index, port) in model.inputs.iter().enumerate() {
+            let (value, tensor) =
+                (model.values.get(port.value as usize).ok_or(DAMAGED)?, input(index)?);
+            let place = |error: Error| error.at(Place::Input(index));
+            ensure(tensor.dtype() == value.dtype()?, "has the wrong dtype").map_err(place)?;
+            ensure_len("number of axes", value.axes().len(), tensor.shape().len())
+                .map_err(place)?;
+            for (axis, &length) in value.axes().iter().zip(&**tensor.shape()) {
+                let expected = axis.resolve(|dim| lengths.get(dim).copied())?;
+                if !first {
+                    ensure_len("length of an axis", expected as usize, length).map_err(place)?;
+                } else if let (Some(dim), UNSET) = (axis.as_dim(), expected) {
+                    set_length(model.dims, lengths, dim, length)?;
+                }
             }
         }
-    }
-    lengths.iter_mut().filter(|length| **length == UNSET).for_each(|length| *length = 0);
-    derive_lengths(model.dims, lengths, 0)?;
-
-    for (index, port) in model.inputs.iter().enumerate() {
-        let expected = live_shape(model.values.at(port.value as usize)?, lengths)?;
-        for (&expected, &found) in expected.iter().zip(&**input(index)?.shape()) {
-            let agrees = ensure_len("length of an axis", expected, found);
-            agrees.map_err(|error| error.at(Place::Input(index)))?;
+        if first {
+            lengths.iter_mut().filter(|length| **length == UNSET).for_each(|length| *length = 0);
+            derive_lengths(model.dims, lengths, 0)?;
         }
     }
     Ok(())
 }
 
 #[cold]
-fn explain<'a>(model: &Model<'a>, error: Error) -> Named<'a> {
+fn explain<'a>(model: &Model<'a>, error: Error, node: Span) -> Named<'a> {
     let name = match error.place {
         Place::Dim(index) => model.dims.get(index).map(|dim| dim.name),
         Place::Input(index) => model.inputs.get(index).map(|port| port.name),
         _ => None,
     };
-    error.named(name.unwrap_or_default().name(model.text))
+    Named { error, name: name.unwrap_or_default().name(model.text), node: node.name(model.text) }
 }

@@ -4,7 +4,8 @@ use super::format::{self, DAMAGED, Dim, NONE, Slot, block_bytes, rule, storage};
 use super::{Attributes, Axis, MAX_OUTPUTS};
 use crate::Cpu;
 use crate::error::{Error, Place, Result, ensure};
-use crate::memory::{DType, Element, Shape, Tensor, cast, cast_mut};
+use crate::memory::{DType, Element, Shape, Tensor};
+use bytemuck::{try_cast_slice, try_cast_slice_mut};
 
 /// The run-time half of an operator. Firmware lists the kernels that its model needs, and links no
 /// others. See [`Operator`](crate::program::Operator) for an example.
@@ -32,12 +33,12 @@ impl<K: Kernel + ?Sized> Kernel for &K {
 
 /// The caller's tensors.
 pub(crate) trait Inputs {
-    fn bytes(&self, index: usize) -> Result<&[u8]>;
+    fn bytes(&self, index: usize) -> Option<&[u8]>;
 }
 
 impl<'i> Inputs for &dyn Fn(usize) -> Result<Tensor<'i>> {
-    fn bytes(&self, index: usize) -> Result<&[u8]> {
-        Ok(self(index)?.bytes())
+    fn bytes(&self, index: usize) -> Option<&[u8]> {
+        Some(self(index).ok()?.bytes())
     }
 }
 
@@ -102,6 +103,7 @@ impl Frame<'_> {
 }
 
 /// Computes the derived dims from `first` on.
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn derive_lengths(dims: &[Dim], lengths: &mut [u32], first: usize) -> Result {
     for (index, dim) in dims.iter().enumerate().skip(first) {
         let [a, b] = dim.operands.map(|axis| axis.resolve(|dim| lengths.get(dim).copied()));
@@ -112,6 +114,7 @@ pub(super) fn derive_lengths(dims: &[Dim], lengths: &mut [u32], first: usize) ->
     Ok(())
 }
 
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn set_length(dims: &[Dim], lengths: &mut [u32], dim: usize, length: usize) -> Result {
     let (record, slot) = dims.get(dim).zip(lengths.get_mut(dim)).ok_or(DAMAGED)?;
     if length > record.capacity as usize {
@@ -121,13 +124,24 @@ pub(super) fn set_length(dims: &[Dim], lengths: &mut [u32], dim: usize, length: 
     Ok(())
 }
 
-#[inline]
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn live_shape(value: &format::Value, lengths: &[u32]) -> Result<Shape> {
     let mut shape = Shape::default();
     for axis in value.axes() {
-        shape.push(axis.resolve(|dim| lengths.get(dim).copied())? as usize)?;
+        let length = axis.resolve(|dim| lengths.get(dim).copied())?;
+        shape.push(length as usize).map_err(|_| DAMAGED)?;
     }
     Ok(shape)
+}
+
+/// Views `bytes`, which are the live data of `value`.
+#[cfg_attr(target_os = "none", inline(never))]
+pub(super) fn live_tensor<'b>(
+    value: &format::Value,
+    lengths: &[u32],
+    bytes: &'b [u8],
+) -> Result<Tensor<'b>> {
+    Ok(Tensor::measured(value.dtype()?, live_shape(value, lengths)?, bytes))
 }
 
 /// The inputs, outputs and scratch of one step, at this frame's lengths.
@@ -185,38 +199,40 @@ impl<'s> Step<'s> {
     }
 
     /// An input, of any dtype and at any address.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn tensor(&self, port: usize) -> Result<Tensor<'s>> {
         let value = self.input_value(port)?;
-        Tensor::new(value.dtype()?, live_shape(value, self.lengths)?, self.read(value)?)
+        live_tensor(value, self.lengths, self.read(value).ok_or(UNREADABLE)?)
     }
 
     /// An input's elements.
     #[inline]
     pub fn input<T: Element>(&self, port: usize) -> Result<&'s [T]> {
-        let value = self.input_value(port)?;
-        ensure(T::stores(value.dtype()?), "an input has the wrong dtype")?;
-        cast("an input", self.read(value)?)
+        // The bytes were checked to be whole and aligned.
+        Ok(try_cast_slice(self.elements(port, T::DTYPE)?).unwrap_or_default())
     }
 
     /// An optional input's elements.
     #[inline]
     pub fn optional<T: Element>(&self, port: usize) -> Result<Option<&'s [T]>> {
-        self.has_input(port).then(|| self.input(port)).transpose()
+        if self.has_input(port) { self.input(port).map(Some) } else { Ok(None) }
     }
 
     /// The elements of an input that was offered for [`Infer::in_place`](crate::program::Infer::in_place),
     /// or `None` if they are already in the first output.
     #[inline]
     pub fn source<T: Element>(&self, port: usize) -> Result<Option<&'s [T]>> {
-        (!self.is_in_place(port)).then(|| self.input(port)).transpose()
+        if self.is_in_place(port) { Ok(None) } else { self.input(port).map(Some) }
     }
 
     /// An input's dtype.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn input_dtype(&self, port: usize) -> Result<DType> {
         self.input_value(port)?.dtype()
     }
 
     /// An input's lengths in this frame.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn input_shape(&self, port: usize) -> Result<Shape> {
         live_shape(self.input_value(port)?, self.lengths)
     }
@@ -227,6 +243,7 @@ impl<'s> Step<'s> {
     }
 
     /// An output's lengths in this frame. The step's own dims are 0 until it sets them.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn output_shape(&self, port: usize) -> Result<Shape> {
         live_shape(self.output_value(port)?, self.lengths)
     }
@@ -234,26 +251,25 @@ impl<'s> Step<'s> {
     /// Takes an output, at its length in this frame.
     #[inline]
     pub fn output<T: Element>(&mut self, port: usize) -> Result<&'s mut [T]> {
-        ensure(T::stores(self.output_dtype(port)?), "an output has the wrong dtype")?;
-        cast_mut("an output", self.output_bytes(port)?)
+        let bytes = self.take_output(port, Some(T::DTYPE), false)?;
+        Ok(try_cast_slice_mut(bytes).unwrap_or_default())
     }
 
     /// Takes an output of any dtype, at its length in this frame.
     pub fn output_bytes(&mut self, port: usize) -> Result<&'s mut [u8]> {
-        let bytes = self.output_value(port)?.bytes(|dim| self.lengths.get(dim).copied())?;
-        self.take(port)?.get_mut(..bytes).ok_or(DAMAGED)
+        self.take_output(port, None, false)
     }
 
     /// Takes an output at its full capacity, for a step that learns the length while it writes.
     /// The live data goes densely at the front.
+    #[inline]
     pub fn output_room<T: Element>(&mut self, port: usize) -> Result<&'s mut [T]> {
-        let value = self.output_value(port)?;
-        ensure(T::stores(value.dtype()?), "an output has the wrong dtype")?;
-        let bytes = value.capacity_bytes(self.frame.dims)?;
-        cast_mut("an output", self.take(port)?.get_mut(..bytes).ok_or(DAMAGED)?)
+        let bytes = self.take_output(port, Some(T::DTYPE), true)?;
+        Ok(try_cast_slice_mut(bytes).unwrap_or_default())
     }
 
     /// Takes the scratch: at least what [`Infer::scratch`](crate::program::Infer::scratch) asked for.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn scratch(&mut self) -> Result<&'s mut [u8]> {
         self.take(self.outputs.len())
     }
@@ -264,17 +280,20 @@ impl<'s> Step<'s> {
     }
 
     /// The length of an axis in this frame.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn length(&self, axis: Axis) -> Result<usize> {
         Ok(axis.resolve(|dim| self.lengths.get(dim).copied())? as usize)
     }
 
     /// The capacity of the step's `own`-th dim, in the order in which it created them.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn dim_capacity(&self, own: usize) -> Result<usize> {
         Ok(self.own_dim(own)?.1.capacity as usize)
     }
 
     /// Sets the length of the step's `own`-th dim. Past its capacity, the error names the dim and
     /// the need, so a kernel that ran out of room reports that by passing what it needs.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn set_dim(&mut self, own: usize, length: usize) -> Result {
         let (index, _) = self.own_dim(own)?;
         set_length(self.frame.dims, self.lengths, index, length)?;
@@ -304,18 +323,49 @@ impl<'s> Step<'s> {
         self.written.get_mut(index).and_then(Option::take).ok_or(twice)
     }
 
-    fn read(&self, value: &format::Value) -> Result<&'s [u8]> {
-        let bytes = value.bytes(|dim| self.lengths.get(dim).copied())?;
-        let start = value.slot.start;
-        let from = match value.storage {
-            _ if bytes == 0 => Some(&[][..]),
-            storage::CONSTANT => self.frame.constants.get(block_bytes(start)..),
-            storage::INPUT => Some(self.frame.inputs.bytes(start as usize)?),
-            _ => (self.gaps.iter().rev())
-                .find(|&&(at, _)| at <= start)
-                .and_then(|&(at, gap)| gap.get(block_bytes(start - at)..)),
+    /// An output's bytes at its length, or with `room` at its capacity. The arena aligns them.
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn take_output(
+        &mut self,
+        port: usize,
+        wanted: Option<DType>,
+        room: bool,
+    ) -> Result<&'s mut [u8]> {
+        let value = self.output_value(port)?;
+        let dtype = value.dtype()?;
+        ensure(wanted.is_none_or(|wanted| wanted.stores(dtype)), "an output has the wrong dtype")?;
+        let bytes = match room {
+            true => value.capacity_bytes(self.frame.dims).ok(),
+            false => value.live_bytes(self.lengths),
         };
-        let unreadable = Error::invalid("an input cannot be read: it is in place, or too short");
-        from.and_then(|from| from.get(..bytes)).ok_or(unreadable)
+        self.take(port)?.get_mut(..bytes.ok_or(DAMAGED)?).ok_or(DAMAGED)
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn elements(&self, port: usize, wanted: DType) -> Result<&'s [u8]> {
+        let value = self.input_value(port)?;
+        ensure(wanted.stores(value.dtype()?), "an input has the wrong dtype")?;
+        let bytes = self.read(value).ok_or(UNREADABLE)?;
+        if bytes.as_ptr().addr() & (wanted.size() - 1) != 0 && !bytes.is_empty() {
+            return Err(Error::misaligned("an input", wanted.size()));
+        }
+        Ok(bytes)
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn read(&self, value: &format::Value) -> Option<&'s [u8]> {
+        let (bytes, start) = (value.live_bytes(self.lengths)?, value.slot.start);
+        let from = match value.storage {
+            _ if bytes == 0 => &[],
+            storage::CONSTANT => self.frame.constants.get(block_bytes(start)..)?,
+            storage::INPUT => self.frame.inputs.bytes(start as usize)?,
+            _ => {
+                let &(at, gap) = self.gaps.iter().rfind(|&&(at, _)| at <= start)?;
+                gap.get(block_bytes(start - at)..)?
+            }
+        };
+        from.get(..bytes)
     }
 }
+
+const UNREADABLE: Error = Error::invalid("an input cannot be read: it is in place, or too short");

@@ -8,10 +8,11 @@ use super::{Axis, MAX_OUTPUTS, Model};
 use crate::error::{Error, Place, Result};
 use crate::memory::MAX_RANK;
 
-fn check(holds: bool) -> Result {
-    if holds { Ok(()) } else { Err(DAMAGED) }
+fn check(holds: bool) -> Option<()> {
+    holds.then_some(())
 }
 
+#[inline(never)]
 fn overlap(a: Slot, b: Slot) -> bool {
     a.range().start.max(b.range().start) < a.range().end.min(b.range().end)
 }
@@ -21,15 +22,25 @@ impl Model<'_> {
         if self.arena_bytes(1) == usize::MAX {
             return Err(Error::overflow("the model's arena on this target"));
         }
+        let mut place = Place::Nowhere;
+        self.check_tables(&mut place).ok_or_else(|| DAMAGED.at(place))
+    }
+
+    /// Leaves in `place` what it was checking.
+    fn check_tables(&self, place: &mut Place) -> Option<()> {
         check(self.header.live_blocks <= self.header.blocks)?;
         self.operators.iter().try_for_each(|&name| self.check_name(name))?;
         for (index, dim) in self.dims.iter().enumerate() {
-            self.check_dim(index, dim).map_err(|error| error.at(Place::Dim(index)))?;
+            *place = Place::Dim(index);
+            self.check_dim(index, dim)?;
         }
+        *place = Place::Nowhere;
         self.values.iter().try_for_each(|value| self.check_value(value))?;
         for (index, step) in self.steps.iter().enumerate() {
-            self.check_step(step).map_err(|error| error.at(Place::Step(index)))?;
+            *place = Place::Step(index);
+            self.check_step(step)?;
         }
+        *place = Place::Nowhere;
         for (index, port) in self.inputs.iter().enumerate() {
             check(self.check_port(port, storage::INPUT)?.slot.start as usize == index)?;
         }
@@ -37,28 +48,31 @@ impl Model<'_> {
             self.check_port(port, storage::ARENA)?;
         }
         for state in self.states {
-            let ty = self.check_port(&state.port, storage::ARENA)?.ty()?;
-            check(ty.fixed_shape().is_some())?;
-            check(self.stored(state.first, storage::CONSTANT)?.ty()? == ty)?;
-            check(state.next == NONE || self.stored(state.next, storage::ARENA)?.ty()? == ty)?;
+            let own = self.check_port(&state.port, storage::ARENA)?;
+            let alike =
+                |other: &format::Value| (other.dtype, other.axes()) == (own.dtype, own.axes());
+            check(own.axes().iter().all(|axis| axis.as_dim().is_none()))?;
+            check(alike(self.stored(state.first, storage::CONSTANT)?))?;
+            check(state.next == NONE || alike(self.stored(state.next, storage::ARENA)?))?;
         }
-        Ok(())
+        Some(())
     }
 
-    fn check_name(&self, name: Span) -> Result {
+    #[inline(never)]
+    fn check_name(&self, name: Span) -> Option<()> {
         check(self.text.get(name.range()).is_some())
     }
 
-    fn check_dim(&self, index: usize, dim: &format::Dim) -> Result {
+    fn check_dim(&self, index: usize, dim: &format::Dim) -> Option<()> {
         self.check_name(dim.name)?;
         check(dim.capacity as usize <= Axis::LIMIT)?;
         let earlier = |axis: &Axis| axis.as_dim().is_none_or(|other| other < index);
         check(dim.rule <= rule::MINIMUM && dim.operands.iter().all(earlier))
     }
 
-    fn check_value(&self, value: &format::Value) -> Result {
+    fn check_value(&self, value: &format::Value) -> Option<()> {
         check(usize::from(value.rank) <= MAX_RANK)?;
-        let bytes = value.capacity_bytes(self.dims)?;
+        let bytes = value.capacity_bytes(self.dims).ok()?;
         let fits = |room: usize| {
             let end = block_bytes(value.slot.start).saturating_add(block_bytes(value.slot.len));
             bytes <= block_bytes(value.slot.len) && end <= room
@@ -71,40 +85,42 @@ impl Model<'_> {
         })
     }
 
-    fn check_step(&self, step: &format::Step) -> Result {
+    fn check_step(&self, step: &format::Step) -> Option<()> {
         self.check_name(step.name)?;
         check((step.operator as usize) < self.operators.len())?;
         check(step.scratch.range().end <= self.header.blocks as usize)?;
         check(step.worker_blocks <= step.scratch.len.min(self.header.worker_blocks))?;
-        step.attributes.of(self.words)?;
-        step.dims.of(self.dims)?;
-        let (inputs, outputs) = (step.inputs.of(self.words)?, step.outputs.of(self.values)?);
+        step.attributes.of(self.words).ok()?;
+        step.dims.of(self.dims).ok()?;
+        let (inputs, outputs) =
+            (step.inputs.of(self.words).ok()?, step.outputs.of(self.values).ok()?);
         check(outputs.len() <= MAX_OUTPUTS)?;
         check(step.in_place == NONE || (step.in_place as usize) < inputs.len())?;
 
-        let written = || outputs.iter().map(|output| output.slot).chain([step.scratch]);
+        // The outputs' slots, then the scratch.
+        let written = |index: usize| outputs.get(index).map_or(step.scratch, |output| output.slot);
+        let clashes = |slot, count| (0..count).any(|index| overlap(slot, written(index)));
         check(outputs.iter().all(|output| output.storage == storage::ARENA))?;
-        for (index, slot) in written().enumerate() {
-            check(!written().take(index).any(|other| overlap(slot, other)))?;
-        }
+        check(!(0..outputs.len() + 1).any(|index| clashes(written(index), index)))?;
         for (port, &input) in inputs.iter().enumerate().filter(|&(_, &input)| input != NONE) {
-            let input = self.values.get(input as usize).ok_or(DAMAGED)?;
+            let input = self.values.get(input as usize)?;
             let in_arena = input.storage == storage::ARENA;
             if port == step.in_place as usize {
-                check(in_arena && Some(input.slot) == written().next())?;
+                check(in_arena && input.slot == written(0))?;
             } else {
-                check(!in_arena || !written().any(|slot| overlap(slot, input.slot)))?;
+                check(!in_arena || !clashes(input.slot, outputs.len() + 1))?;
             }
         }
-        Ok(())
+        Some(())
     }
 
-    fn check_port(&self, port: &Port, storage: u16) -> Result<&format::Value> {
+    fn check_port(&self, port: &Port, storage: u16) -> Option<&format::Value> {
         self.check_name(port.name)?;
         self.stored(port.value, storage)
     }
 
-    fn stored(&self, value: u32, storage: u16) -> Result<&format::Value> {
-        self.values.get(value as usize).filter(|value| value.storage == storage).ok_or(DAMAGED)
+    #[inline(never)]
+    fn stored(&self, value: u32, storage: u16) -> Option<&format::Value> {
+        self.values.get(value as usize).filter(|value| value.storage == storage)
     }
 }

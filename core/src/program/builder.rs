@@ -1,5 +1,6 @@
 //! A program's storage, and its inputs, constants, states and outputs.
 
+use super::Operators;
 use super::plan::Buffer;
 use super::{Call, Operator, Outputs, Value};
 use crate::error::{Error, ErrorKind, Named, Place, Result, ensure};
@@ -8,9 +9,6 @@ use crate::memory::{Access, DType, MAX_RANK, Padded, Shape, Tensor, copy};
 use crate::model::format::{self, NONE, Slot, Span, block_bytes, blocks, storage};
 use crate::model::{Axis, Type};
 use bytemuck::{Pod, Zeroable};
-
-/// The most different operators that one program uses.
-pub const MAX_OPERATORS: usize = 128;
 
 /// Equal constants up to this size are stored once, so that calls on them can be shared.
 const SHARED_CONSTANT_BYTES: usize = 256;
@@ -135,7 +133,7 @@ crate::layout! {
 /// # Ok::<(), graflow_core::Error>(())
 /// ```
 pub struct Program<'a> {
-    pub(super) operators: heapless::Vec<&'a dyn Operator, MAX_OPERATORS>,
+    pub(super) operators: Operators<'a>,
     pub(super) values: Padded<'a, format::Value>,
     pub(super) notes: Padded<'a, Notes>,
     pub(super) nodes: Padded<'a, Node>,
@@ -179,7 +177,7 @@ impl<'a> Program<'a> {
         let parts =
             Storage::carve(memory, values, dims, words, text_bytes, constant_bytes.div_ceil(64))?;
         Ok(Self {
-            operators: heapless::Vec::new(),
+            operators: Operators::default(),
             values: Padded::new(VALUES, parts.values),
             notes: Padded::new(VALUES, parts.notes),
             nodes: Padded::new(VALUES, parts.nodes),

@@ -2,7 +2,7 @@
 
 use super::builder::{CONSTANT_ROW, Node};
 use super::infer::Inferred;
-use super::{Attr, Call, Infer, MAX_OPERATORS, Operator, Outputs, Program, Value};
+use super::{Attr, Call, Infer, Operator, Outputs, Program, Value};
 use crate::Cpu;
 use crate::error::{Error, Result, ensure};
 use crate::index::hash_words;
@@ -49,6 +49,7 @@ impl<'a> Program<'a> {
     }
 
     /// As [`emit`](Self::emit), returning every output.
+    #[inline(never)]
     pub fn emit_all(
         &mut self,
         operator: &'a dyn Operator,
@@ -56,14 +57,15 @@ impl<'a> Program<'a> {
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Outputs> {
         self.blamed = Some(operator);
-        self.emit_call(&Call::new(operator, inputs, attributes)?)
+        // Borrowed where it lies, since a second copy would be on the stack for every level.
+        self.emit_call(Call::new(operator, inputs, attributes).as_ref().map_err(|error| *error)?)
     }
 
     /// As [`emit_all`](Self::emit_all), for a call that is already put together.
     pub fn emit_call(&mut self, call: &Call<'a>) -> Result<Outputs> {
         ensure(!self.optimized, "nothing can be added to a program once it is compiled")?;
         self.blamed = Some(call.operator);
-        let operator = self.intern(call.operator)?;
+        let operator = self.operators.intern(call.operator)?;
         // A call with no name is known by its operator and its position.
         let outer = self.scope;
         if outer.len == 0 {
@@ -154,7 +156,7 @@ impl<'a> Program<'a> {
         self.words.extend_from_slice(bytemuck::must_cast_slice(&call.inputs))?;
         let middle = self.words.len();
         self.words.extend_from_slice(&call.words)?;
-        node.step.operator = self.intern(call.operator)?;
+        node.step.operator = self.operators.intern(call.operator)?;
         node.step.inputs = Span::new(start..middle);
         node.step.attributes = Span::new(middle..self.words.len());
         let len = needs.scratch_blocks.saturating_add(needs.worker_blocks);
@@ -163,17 +165,6 @@ impl<'a> Program<'a> {
         node.step.worker_blocks = needs.worker_blocks;
         node.may_overwrite = needs.may_overwrite;
         Ok(())
-    }
-
-    fn intern(&mut self, operator: &'a dyn Operator) -> Result<u32> {
-        let name = operator.name();
-        let known = self.operators.iter().position(|other| other.name() == name);
-        let index = known.unwrap_or(self.operators.len());
-        if known.is_none() {
-            let full = Error::capacity("different operators", MAX_OPERATORS + 1, MAX_OPERATORS);
-            self.operators.push(operator).map_err(|_| full)?;
-        }
-        Ok(index as u32)
     }
 
     /// Points `view` at the bytes of `of`. Returns whether it is a constant.

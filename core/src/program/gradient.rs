@@ -130,6 +130,7 @@ impl Program<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn accumulate(&mut self, value: Value, mut gradient: Value) -> Result {
         let (expected, found) = (self.ty(value)?, self.ty(gradient)?);
         let agree = |(a, b): (&crate::model::Axis, &crate::model::Axis)| {

@@ -12,7 +12,7 @@ use super::spread::Spread;
 use crate::cpu::Cpu;
 use crate::error::{Error, Place, Result, ensure_len};
 use crate::index::{RADIX_COUNTS, in_batches, radix_sort};
-use crate::memory::{Access, Shape, copy};
+use crate::memory::{Access, copy};
 
 crate::layout! {
     struct Scratch(rows, fanout) {
@@ -57,7 +57,10 @@ pub fn derive<'c, 'p>(
     ensure_len("spatial axes of the inputs", window.axes(), inputs.axes())?;
     let Scratch { entries, spare, counts } =
         Scratch::carve(scratch, inputs.len(), spread.fanout())?;
-    let job = Job::new(cpu, inputs, spread)?;
+    let moves = spread.moves();
+    let job = Job::new(cpu, inputs, spread, &moves);
+    // Borrowed where it lies, to spare the stack a copy.
+    let job = job.as_ref().map_err(|error| *error)?;
 
     let len = job.list(cpu, entries, spare.at_mut(..inputs.len())?)?;
     let entries = entries.at_mut(..len)?;
@@ -81,7 +84,7 @@ pub fn derive<'c, 'p>(
 struct Job<'a> {
     inputs: Coords<'a>,
     spread: &'a Spread,
-    moves: Shape<Move>,
+    moves: &'a [Move],
     /// The least and the greatest grid line of each column.
     bounds: [(i64, i64); MAX_AXES + 1],
     packing: Option<Packing>,
@@ -91,8 +94,12 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     #[inline(never)]
-    fn new(cpu: Cpu<'_>, inputs: Coords<'a>, spread: &'a Spread) -> Result<Self> {
-        let moves = spread.moves();
+    fn new(
+        cpu: Cpu<'_>,
+        inputs: Coords<'a>,
+        spread: &'a Spread,
+        moves: &'a [Move],
+    ) -> Result<Self> {
         let mut bounds = if inputs.is_empty() { [(0, 0); _] } else { inputs.bounds(cpu) };
         let axes = bounds.iter_mut().enumerate().skip(1).zip(moves.iter());
         for (((column, bounds), &along), (grid, extent)) in

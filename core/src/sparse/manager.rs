@@ -193,7 +193,9 @@ impl<'a> Manager<'a> {
         onto: Option<&Key>,
     ) -> Result<Connection> {
         let (from, before) = (self.maps.find(input)?, self.maps.len());
-        let route = Route::new(layer, kernel, input, onto, &|key| self.maps.has(key))?;
+        let route = Route::new(layer, kernel, input, onto, &|key| self.maps.has(key));
+        // Borrowed where it lies, to spare the stack a copy.
+        let route = route.as_ref().map_err(|error| *error)?;
         let to = if route.spread.is_some() { before } else { self.maps.find(&route.key)? };
         let (window, transposed) = (route.window, route.transposed.into());
         let ends = Ends { input: from as u32, output: to as u32, window, transposed };

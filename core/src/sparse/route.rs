@@ -48,6 +48,7 @@ pub struct Route {
 impl Route {
     /// Routes a layer on the voxels `input`, either `onto` given voxels or by its own rule.
     /// `taken` says which keys exist.
+    #[inline(never)]
     pub fn new(
         layer: Layer,
         kernel: &Kernel,
@@ -105,6 +106,7 @@ impl Key {
     }
 
     /// A new key for the union of `parts`, at the finest of their strides along each axis.
+    #[inline(never)]
     pub fn merged(parts: &[Self], taken: &dyn Fn(&Self) -> bool) -> Result<Self> {
         let mut finest = Shape::new(parts.first().map_or(&[][..], Self::tensor_stride))?;
         for (axis, finest) in finest.iter_mut().enumerate() {

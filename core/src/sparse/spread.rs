@@ -84,6 +84,7 @@ impl Spread {
     }
 
     /// The rule along each axis.
+    #[inline(never)]
     pub(super) fn moves(&self) -> Shape<Move> {
         let axes = self.window.taps.iter().zip(self.grid).take(self.window.axes());
         let moves = axes.map(|(taps, grid)| {
@@ -99,6 +100,9 @@ impl Spread {
                 ),
             }
         });
-        Shape::collect(moves).unwrap_or_default()
+        let mut shape = Shape::default();
+        // There is room for every axis.
+        moves.for_each(|along| shape.push(along).unwrap_or_default());
+        shape
     }
 }

@@ -3,6 +3,7 @@
 //! A tree that was just built lies in memory in the same layout, without the checksum.
 
 use super::{MAX_NODES, Tree};
+use crate::checksum::{self, Checksum};
 use crate::error::{Error, Result, ensure};
 use crate::io::{write_bytes, write_values};
 use crate::memory::{ALIGN, Access, Arena, Cursor, Element, cast, slot_bytes};
@@ -12,10 +13,6 @@ use embedded_io::{ErrorType, Write};
 /// The first bytes of a tree image.
 pub const MAGIC: [u8; 8] = *b"GFTREE\r\n";
 const VERSION: u32 = 1;
-
-/// Flash is scarcer than time on a device; on a host the larger table is five times as fast.
-type CrcTable = crc::Table<{ if cfg!(target_os = "none") { 1 } else { 16 } }>;
-static CRC: crc::Crc<u32, CrcTable> = crc::Crc::<u32, CrcTable>::new(&crc::CRC_32_ISO_HDLC);
 
 /// The bits of [`Header::columns`].
 pub(super) mod column {
@@ -178,7 +175,7 @@ impl<'a> Tree<'a> {
         let body = cursor.bytes("tree image", header.body_bytes() as u64)?;
         let checksum = cursor.read::<u32>("tree image checksum")?;
         cursor.finish("tree image")?;
-        ensure(CRC.checksum(body) == checksum, "the tree image is damaged: wrong checksum")?;
+        ensure(checksum::of(body) == checksum, "the tree image is damaged: wrong checksum")?;
         ensure(
             header.columns <= column::ALL
                 && header.reserved == [0; 4]
@@ -206,7 +203,7 @@ impl<'a> Tree<'a> {
 
     /// Writes this tree's image. Equal trees give equal bytes.
     pub fn write_image(&self, sink: &mut impl Write) -> Result {
-        let mut summed = Summed { sink, digest: CRC.digest() };
+        let mut summed = Summed { sink, digest: checksum::start() };
         write_section(&mut summed, &bytemuck::must_cast::<_, [u32; 16]>(self.header))?;
         self.sections.write(&mut summed)?;
         write_values(summed.sink, "tree image", &[summed.digest.finalize()])
@@ -216,7 +213,7 @@ impl<'a> Tree<'a> {
 /// Keeps the checksum of what passes through.
 struct Summed<'a, W> {
     sink: &'a mut W,
-    digest: crc::Digest<'static, u32, CrcTable>,
+    digest: Checksum,
 }
 
 impl<W: Write> ErrorType for Summed<'_, W> {

@@ -46,6 +46,7 @@ impl graflow_sparse_key {
 }
 
 impl From<Key> for graflow_sparse_key {
+    #[inline(never)]
     fn from(key: Key) -> Self {
         let (stride, id) = (key.tensor_stride(), key.id());
         Self {
@@ -58,6 +59,7 @@ impl From<Key> for graflow_sparse_key {
 }
 
 /// A copy of the key at `at`. It is read before any other argument, so a result may overwrite it.
+#[inline(never)]
 pub(super) unsafe fn read(what: &'static str, at: *const graflow_sparse_key) -> Result<Key> {
     unsafe { Args::default().get(what, at) }?.key()
 }

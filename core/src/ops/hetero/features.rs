@@ -6,7 +6,7 @@ use crate::error::{Error, Result, ensure, ensure_len};
 use crate::index::Groups;
 use crate::kernels::multiply::{self, Multiply, Values};
 use crate::kernels::segment::{Reduction, Weights, compress, mask_count, reduce_groups};
-use crate::memory::{Access, DType, Padded};
+use crate::memory::{Access, DType};
 use crate::ops::dense::Transpose;
 use crate::ops::segment::Gather;
 use crate::program::{Attribute, Infer, Operator, Port, Program, Value};
@@ -30,7 +30,8 @@ impl Operator for NormalizeRows {
 }
 
 /// The sum of a row, in eight interleaved parts, or 1 in place of 0.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn divisor<T: Copy + Into<f32>>(row: &[T]) -> f32 {
     let (runs, rest) = row.as_chunks::<8>();
     let parts = runs.iter().fold([0.0f32; 8], |parts, run| {
@@ -150,8 +151,8 @@ impl Projection<'_> {
     fn run(&self, first: usize, y: &mut [f32], scratch: &mut [u8]) -> Result {
         let Scratch { starts, columns, values, masks, sources, destinations } =
             Scratch::carve(scratch, self.inputs)?;
-        let (mut sources, mut destinations) =
-            (Padded::new("rows", sources), Padded::new("rows", destinations));
+        // The full rows that wait in `sources` and `destinations`.
+        let mut full = 0;
         let (count, most, mut done) =
             (y.len().checked_div(self.outputs).unwrap_or(0), self.inputs / SPARSE, 0);
         *starts.at_mut(0)? = 0;
@@ -176,7 +177,10 @@ impl Projection<'_> {
                     },
                 )?;
                 match found {
-                    None => sources.push(row).and(destinations.push(at as u32))?,
+                    None => {
+                        (*sources.at_mut(full)?, *destinations.at_mut(full)?) = (row, at as u32);
+                        full += 1;
+                    }
                     Some(found) if self.normalize => divide(values.at_mut(..found)?, None),
                     Some(_) => {}
                 }
@@ -196,10 +200,9 @@ impl Projection<'_> {
                 out,
             )?;
             done = batch.end;
-            if !sources.is_empty() && (done == count || sources.len() + BATCHES[0] > BATCHES[1]) {
-                self.multiply(&sources, &destinations, y)?;
-                sources.truncate(0);
-                destinations.truncate(0);
+            if full > 0 && (done == count || full + BATCHES[0] > BATCHES[1]) {
+                self.multiply(sources.at(..full)?, destinations.at(..full)?, y)?;
+                full = 0;
             }
         }
         Ok(())

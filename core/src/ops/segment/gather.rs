@@ -73,6 +73,7 @@ fn gather(step: &mut Step<'_>) -> Result {
 }
 
 /// The product of the lengths before an axis, its own length, and the product of those after.
+#[inline(never)]
 fn around(shape: &Shape, axis: i32) -> Result<[usize; 3]> {
     let axis = shape.position(axis)?;
     Ok([product(shape.at(..axis)?), *shape.at(axis)?, product(shape.at(axis + 1..)?)])
