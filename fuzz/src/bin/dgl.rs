@@ -1,14 +1,15 @@
 //! Any bytes open as a DGL file or fail cleanly, and a graph that loads survives being written.
 #![no_main]
 
-use graflow_core::hetero::Graph;
+use graflow::hetero::HeteroGraph;
 use graflow_core::hetero::dgl::{File, Saved, write_file};
 
 fn check(bytes: &[u8]) -> graflow_core::Result {
-    let stored = File::new(bytes)?.graph(0)?;
+    let file = File::new(bytes)?;
+    let stored = file.graph(file.graphs().saturating_sub(1))?;
     let (mut memory, mut again) = (vec![0; stored.load_bytes()], Vec::new());
     let graph = stored.load(&mut memory)?;
-    Graph::new(graph.columns()).unwrap();
+    graflow_fuzz::use_graph(&HeteroGraph::from_stored(&stored).unwrap());
     write_file(
         [Saved::new(graph, stored.attributes())].into_iter(),
         std::iter::empty(),
@@ -28,10 +29,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         include_bytes!("../../../tests/data/hetero/files/version1.bin"),
     ] {
         let mut file = file.to_vec();
-        for &[low, high, value] in data.as_chunks().0 {
-            let at = 4096 + usize::from(u16::from_le_bytes([low, high])) % (file.len() - 4096);
-            file[at] = value;
-        }
+        graflow_fuzz::edit(&mut file[4096..], &data[..data.len().min(60)]);
         let _ = check(&file);
     }
 });

@@ -1,9 +1,13 @@
 //! Any text parses as an edge list or fails cleanly.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Ok(graph) = graflow::hetero::parse_table(text, b',') {
-        graflow_core::hetero::Graph::new(graph.view().columns()).unwrap();
-        graph.attributes().check(&graph.view()).unwrap();
+use graflow::hetero::{has_edge_header, parse_table};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    for separator in *b",\t" {
+        has_edge_header(data, separator);
+        if let Ok(graph) = parse_table(&String::from_utf8_lossy(data), separator) {
+            graflow_fuzz::use_graph(&graph);
+        }
     }
 });

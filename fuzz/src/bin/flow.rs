@@ -8,9 +8,10 @@ const ROOM: FrameCapacity =
     FrameCapacity { pixels: 0, edges: 64, nodes: 64, ..FrameCapacity::DEFAULT };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    for extension in ["oflow", "flo", "pfm", "png", "npy"] {
+    for extension in ["oflow", "flo", "pfm", "png", "npy", "npz"] {
         if let Ok(field) = FlowField::parse(extension, data.to_vec()) {
             assert_eq!(field.view().size(), field.size());
+            FlowField::from_view(&field.view()).unwrap();
         }
     }
     let _ = parse_intrinsics(&String::from_utf8_lossy(data));

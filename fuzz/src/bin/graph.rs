@@ -6,13 +6,13 @@ use graflow_core::graph::{Capacity, Graph, Node, Ports, Scope};
 
 const CAPACITY: Capacity = Capacity { nodes: 16, ports: 64, views: 1, dims: 0, data: 64 };
 
-libfuzzer_sys::fuzz_target!(|edits: Vec<[u8; 5]>| {
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut memory = [0xFF; Graph::bytes(CAPACITY)];
     let mut graph = Graph::new(&mut memory, CAPACITY).unwrap();
     let view = graph.add_view().unwrap();
     // Handles stay here after their nodes are removed.
     let mut nodes = [Node::default(); 16];
-    for [kind, a, b, c, d] in edits.into_iter().map(|edit| edit.map(usize::from)) {
+    for [kind, a, b, c, d] in data.as_chunks().0.iter().map(|edit| edit.map(usize::from)) {
         let picked = [a, b, c, d].map(|pick| nodes[pick % 16]);
         let ([parent, child, ..], flag) = (picked, c % 2 == 1);
         let (from, to, name) = (parent.output(c % 3), child.input(d % 4), &"abcdefgh"[..d % 9]);
