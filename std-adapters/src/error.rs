@@ -43,6 +43,11 @@ impl Error {
         Self::new(ErrorKind::Unsupported, format_args!("unsupported {what}"))
     }
 
+    /// Input past one of the limits in `docs/limits.md`.
+    pub(crate) fn past_limit(what: &str, limit: impl fmt::Display, unit: &str) -> Self {
+        Self::invalid(format_args!("{what} is past the limit of {limit} {unit}"))
+    }
+
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

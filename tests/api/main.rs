@@ -8,5 +8,6 @@ mod hetero;
 mod model;
 mod onnx;
 mod operators;
+mod robust;
 mod sparse;
 mod tree;

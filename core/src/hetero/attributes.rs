@@ -9,7 +9,7 @@ use core::iter::once;
 use embedded_io::Write;
 
 /// What a name or a feature belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     /// A node type.
     Nodes(usize),
@@ -161,12 +161,19 @@ impl<'a> Attributes<'a> {
             let count = counts[usize::from(side)];
             ensure(at < count, what).map_err(|_| Error::out_of_range(what, at, count))?;
         }
+        // Features in their owners' order need one pass in all, not one for each owner.
+        let sorted = features.clone().map(|(owner, _)| owner).is_sorted();
+        let mut rest = features;
         Sink::over(out, |out| {
             for (count, owner) in counts.into_iter().zip([Owner::Nodes, Owner::Edges]) {
                 out.count(count)?;
                 for at in 0..count {
-                    let own = features.clone().filter(move |(other, _)| *other == owner(at));
-                    Feature::write_list(own.map(|(_, feature)| feature), out)?;
+                    let is_own = move |(other, _): &(Owner, _)| *other == owner(at);
+                    let near = rest.clone().take_while(move |entry| !sorted || is_own(entry));
+                    Feature::write_list(near.filter(is_own).map(|(_, feature)| feature), out)?;
+                    while sorted && rest.clone().next().as_ref().is_some_and(is_own) {
+                        rest.next();
+                    }
                 }
             }
             out.count(counts[0])?;

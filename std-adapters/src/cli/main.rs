@@ -52,7 +52,8 @@ enum Command {
 
 fn run(arguments: Arguments) -> Result {
     let session = Session::new(arguments.options)?;
-    let report: Report = match arguments.command {
+    // No output takes the place of an old file until all of them are written.
+    let report: Report = graflow::file::together(|| match arguments.command {
         Command::Track(command) => command.run(&session),
         Command::Flow(command) => command.run(&session),
         Command::Model(command) => command.run(&session),
@@ -61,7 +62,7 @@ fn run(arguments: Arguments) -> Result {
         Command::Tree(command) => command.run(&session),
         Command::Size(command) => command.run(),
         Command::Files(command) => command.run(&session),
-    }?;
+    })?;
     session.print(report)
 }
 

@@ -27,7 +27,7 @@ fn fill_folder(folder: &Path, write: impl FnOnce(&Path) -> Result) -> Result<Vec
         return Err(Error::invalid(format_args!("{} is not a folder", existing.display())));
     }
     let staging = tempfile::tempdir_in(existing)?;
-    write(staging.path())?;
+    file::together(|| write(staging.path()))?;
     let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
     let names = fs::read_dir(&staging)?.map(|entry| entry.map(name));
     let mut names = names.collect::<Result<Vec<_>, _>>()?;

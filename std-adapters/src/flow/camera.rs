@@ -27,6 +27,9 @@ pub fn parse_intrinsics(text: &str) -> Result<Intrinsics> {
         let message = format_args!("a camera matrix has 3 or 4 rows, not {}", rows.len());
         return Err(Error::invalid(message));
     }
+    if rows.iter().any(|row| row.len() != rows[0].len()) {
+        return Err(Error::invalid("the rows of a camera matrix must be equally long"));
+    }
     let (&[fx, 0.0, cx, ..], &[0.0, fy, cy, ..], &[0.0, 0.0, 1.0, ..]) =
         (&*rows[0], &*rows[1], &*rows[2])
     else {
@@ -47,9 +50,13 @@ pub fn write_intrinsics(path: impl AsRef<Path>, intrinsics: Intrinsics) -> Resul
 
 fn parse_row(line: &str) -> Result<Vec<f32>> {
     let numbers = line.split('#').next().unwrap_or_default();
-    let words = numbers.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+    // One kind of separator a line, or `320,5` would pass for two numbers.
+    let separator = [';', ','].into_iter().find(|&separator| numbers.contains(separator));
+    let words = numbers.split(|c: char| separator.map_or(c.is_whitespace(), |own| c == own));
+    let words = words.map(|word| word.trim().trim_matches('"'));
     let parse = |word: &str| {
-        word.parse().map_err(|_| Error::invalid(format_args!("\"{word:.40}\" is not a number")))
+        let cause = format_args!("\"{word:.40}\" is not a number with a point for decimals");
+        word.parse().map_err(|_| Error::invalid(cause))
     };
     let row: Vec<f32> = words.filter(|word| !word.is_empty()).map(parse).collect::<Result<_>>()?;
     match row.len() {

@@ -136,7 +136,10 @@ pub fn from_arrays(arrays: &[(String, Array)]) -> Result<HeteroGraph> {
             [] if first.names == PLAIN && !of_edges => Owner::Nodes(0),
             [] | ["edge"] if first.names == PLAIN => Owner::Edges(0),
             [node_type] => Owner::Nodes(graph.node_type(node_type).within(key)?),
-            [_, _, _] => Owner::Edges(graph.relation(&owner.join("/")).within(key)?),
+            [src, name, dst] => Owner::Edges(match numbers.get(&[src, name, dst]) {
+                Some(&at) => at,
+                None => graph.relation(&owner.join("/")).within(key)?,
+            }),
             _ => return Err(Error::invalid("belongs to no node type or relation")).within(key),
         };
         features.push((owner, name, array.view()));

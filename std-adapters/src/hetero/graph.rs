@@ -7,7 +7,7 @@ use graflow_core::hetero::dgl::{Saved, StoredGraph};
 use graflow_core::hetero::*;
 use graflow_core::io::Counter;
 use graflow_core::memory::{DType, Tensor};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::OnceLock;
 
 /// One relation, for [`HeteroGraph::new`].
@@ -161,9 +161,13 @@ impl HeteroGraph {
                     "feature {name:?} has shape {shape:?}, but needs {rows} rows"
                 )));
             }
-            all.retain(|(other, feature)| (*other, feature.name) != (owner, name));
             all.push((owner, Feature { name, tensor }));
         }
+        let mut seen = BTreeSet::new();
+        all.reverse();
+        all.retain(|(owner, feature)| seen.insert((*owner, feature.name)));
+        all.reverse();
+        all.sort_by_key(|entry| entry.0);
         let names = [old.type_names().collect::<Vec<_>>(), old.relation_names().collect()];
         let [types, relations] = names.map(Vec::into_iter);
         Attributes::write(types, relations, all.iter().copied(), &mut bytes)?;

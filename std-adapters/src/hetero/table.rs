@@ -17,6 +17,8 @@ const COLUMNS: [&[&str]; 5] = [
     &["dst_type"],
 ];
 
+const MAX_COLUMNS: usize = 4096;
+
 /// A column of numbers, which are integers until one is not.
 #[derive(Clone)]
 enum Numbers {
@@ -75,9 +77,27 @@ fn reader(text: &[u8], separator: u8) -> csv::Reader<&[u8]> {
         .from_reader(text)
 }
 
+fn last_line(text: &[u8]) -> String {
+    format!("line {}", memchr::memchr_iter(b'\n', text).count() + 1)
+}
+
+/// A row that starts with a spreadsheet's error would be skipped as a comment.
+fn refuse_error_cells(text: &str) -> Result {
+    const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+    for (before, rest) in memchr::memchr_iter(b'#', text.as_bytes()).map(|at| text.split_at(at)) {
+        let starts_row = before.is_empty() || before.ends_with(['\n', '\r']);
+        if let Some(cell) = ERRORS.iter().find(|&cell| starts_row && rest.starts_with(cell)) {
+            let error = Error::invalid(format_args!("{cell:?} is a spreadsheet's error"));
+            return Err(error).within(last_line(before.as_bytes()));
+        }
+    }
+    Ok(())
+}
+
 /// Reads an edge list. Types and relations are numbered in the order of their names, as
 /// `dgl.heterograph` does.
 pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
+    refuse_error_cells(text)?;
     let (mut rows, mut row) = (reader(text.as_bytes(), separator), csv::StringRecord::new());
     let (mut places, mut extras, mut width) = ([None; 5], Vec::<(usize, String)>::new(), None);
     let (mut numbers, mut relations) = (BTreeMap::<[String; 3], usize>::new(), Vec::new());
@@ -118,13 +138,18 @@ pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
             let (ends, features) = &mut relations[at];
             for (ids, text) in ends.iter_mut().zip(places.into_iter().flatten().map(cell)) {
                 let bad = || {
-                    Error::invalid(format_args!("{text:?} is not a node id, a whole number from 0"))
+                    Error::invalid(format_args!(
+                        "\"{text:.40}\" is not a node id, a whole number from 0"
+                    ))
                 };
                 ids.push(node_id(text).ok_or_else(bad)?);
             }
             for (values, (at, name)) in features.iter_mut().zip(&extras) {
                 let bad = || {
-                    Error::invalid(format_args!("column {name:?}: {:?} is not a number", cell(*at)))
+                    Error::invalid(format_args!(
+                        "column {name:?}: \"{:.40}\" is not a number",
+                        cell(*at)
+                    ))
                 };
                 values.push(cell(*at)).ok_or_else(bad)?;
             }
@@ -133,8 +158,7 @@ pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
         if let Err(error) = read() {
             // The reader's own count puts a row on the first of the blank lines before it.
             let end = text.as_bytes()[..rows.position().byte() as usize].trim_ascii_end();
-            return Err(error)
-                .within(format_args!("line {}", memchr::memchr_iter(b'\n', end).count() + 1));
+            return Err(error).within(last_line(end));
         }
     }
     if relations.is_empty() {
@@ -171,6 +195,9 @@ pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
 type Header = ([Option<usize>; 5], Vec<(usize, String)>);
 
 fn header(names: &[&str], separator: u8) -> Result<Header> {
+    if names.len() > MAX_COLUMNS {
+        return Err(Error::past_limit("the header", MAX_COLUMNS, "columns"));
+    }
     let (mut places, mut extras, mut seen) = ([None; 5], Vec::new(), BTreeSet::new());
     // pandas writes its row numbers in a column with no name.
     for (at, &name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
@@ -186,7 +213,8 @@ fn header(names: &[&str], separator: u8) -> Result<Header> {
     if places[..2].contains(&None) {
         let separator = char::from(separator);
         let rule = format!("an edge list has the columns src and dst, separated by {separator:?}");
-        return Err(Error::invalid(format_args!("{rule}, but this row holds {names:?}")));
+        let row = format!("{names:?}");
+        return Err(Error::invalid(format_args!("{rule}, but this row holds {row:.200}")));
     }
     Ok((places, extras))
 }
@@ -197,15 +225,15 @@ fn columns(graph: &HeteroGraph) -> Vec<&str> {
         let plain = meaning(name).is_none() && !name.is_empty() && name.trim() == *name;
         plain && tensor.shape().len() == 1 && matches!(tensor.dtype(), DType::F32 | DType::I64)
     };
-    let mut counts = BTreeMap::new();
-    for (_, feature) in
+    let mut owners = BTreeMap::<_, BTreeSet<_>>::new();
+    for (owner, feature) in
         graph.attributes().all().filter(|(owner, f)| matches!(owner, Owner::Edges(_)) && fits(f))
     {
-        *counts.entry(feature.name).or_insert(0) += 1;
+        owners.entry(feature.name).or_default().insert(owner);
     }
-    counts
+    owners
         .into_iter()
-        .filter(|&(_, count)| count == graph.view().size().relations)
+        .filter(|(_, owners)| owners.len() == graph.view().size().relations)
         .map(|entry| entry.0)
         .collect()
 }
@@ -238,9 +266,10 @@ pub fn write(graph: &HeteroGraph, separator: u8, out: impl Write) -> Result {
     let mut out = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
     let names = COLUMNS[..2 + typed].iter().map(|names| names[0]);
     out.write_record(names.chain(features.iter().copied())).map_err(std::io::Error::from)?;
+    let all = graph.attributes().all();
+    let all: BTreeMap<_, _> = all.map(|(owner, own)| ((owner, own.name), own.tensor)).collect();
     for (at, list) in lists.iter().enumerate() {
-        let own = graph.attributes().features(Owner::Edges(at))?;
-        let tensors = features.iter().map(|name| own.get(name)).collect::<Result<Vec<_>, _>>()?;
+        let tensors: Vec<_> = features.iter().map(|&name| all[&(Owner::Edges(at), name)]).collect();
         for (edge, ends) in list.src.iter().zip(list.dst).enumerate() {
             let values = tensors.iter().map(|tensor| {
                 match (tensor.values::<f32>(), tensor.values::<i64>()) {

@@ -104,9 +104,7 @@ impl<'o> Source<'o> {
             }
             return Ok(Self::new(Kind::Image(bytes)));
         }
-        let text = std::io::read_to_string(crate::text::decode(&*bytes));
-        let text = text.map_err(|_| Error::invalid("it is neither a description nor an image"));
-        let mut description = text.and_then(|text| Description::parse(&text)).in_file(path)?;
+        let mut description = Description::decode(&bytes).in_file(path)?;
         let own = description.weights_file().filter(|_| weights.is_empty());
         let own = own.map(|name| path.parent().unwrap_or(path).join(name));
         for file in weights.iter().chain(&own) {

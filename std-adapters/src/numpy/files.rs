@@ -9,6 +9,9 @@ use std::io::{BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
+/// The longest header of format 1.0. numpy itself refuses one of over 10,000 bytes.
+const MAX_HEADER_BYTES: u64 = 10 + u16::MAX as u64;
+
 /// Reads a `.npy` file.
 pub fn read_npy(path: impl AsRef<Path>) -> Result<Array> {
     let file = File::open(&path).in_file(&path)?;
@@ -96,7 +99,11 @@ fn decode_all(source: impl Read + Seek) -> Result<Vec<(String, Array)>> {
 fn decode(mut source: impl Read, length: u64) -> Result<Array> {
     let mut front = Vec::new();
     source.by_ref().take(npy::PREFIX_BYTES as u64).read_to_end(&mut front)?;
-    let rest = (Header::length(&front)? as u64).min(length).saturating_sub(front.len() as u64);
+    let header_bytes = Header::length(&front)? as u64;
+    if header_bytes > MAX_HEADER_BYTES {
+        return Err(Error::past_limit("the header", MAX_HEADER_BYTES, "bytes"));
+    }
+    let rest = header_bytes.min(length).saturating_sub(front.len() as u64);
     source.by_ref().take(rest).read_to_end(&mut front)?;
     let header = Header::parse(&front)?;
     header.check_length(length)?;

@@ -1,6 +1,6 @@
 //! PyTorch's zip checkpoints: a pickle of tensors, and one entry for each storage.
 
-use super::archive::{self, Budget};
+use super::archive;
 use super::layout;
 use super::pickle::{Global, Id, Object, Pickle, Unknown, malformed};
 use crate::{Array, Buffer, Context, Error, Result};
@@ -28,7 +28,7 @@ pub fn parse_state_dict(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
 }
 
 fn decode(source: impl Read + Seek) -> Result<Vec<(String, Array)>> {
-    let (archive, mut budget) =
+    let (archive, budget) =
         archive::open(source).within("expected the zip format of PyTorch 1.6 or later")?;
     let names = archive.file_names().flatten();
     let folder = names.filter_map(|name| name.strip_suffix("data.pkl").map(String::from)).next();
@@ -43,18 +43,31 @@ fn decode(source: impl Read + Seek) -> Result<Vec<(String, Array)>> {
         Error::unsupported(format_args!("{name}: save `model.state_dict()`, of dense tensors"))
     };
     let mut tensors = Vec::new();
-    pickle.walk(weights(&pickle), "", 0, &mut budget, &mut |id, name, budget| {
-        let id =
-            if let Some((Global::Parameter, &[data, ..])) = pickle.call(id) { data } else { id };
-        let tensor = match pickle.call(id) {
-            Some((Global::Tensor, arguments)) => entries.tensor(&pickle, arguments, budget),
-            Some((Global::Unknown, _)) => Err(unknown()),
-            _ => return Ok(()),
-        };
-        let tensor = if name.is_empty() { tensor } else { tensor.within(format_args!("{name:?}")) };
-        tensors.push((name.to_string(), tensor?));
-        Ok(())
-    })?;
+    let call = |id| match pickle.call(id) {
+        Some((Global::Parameter, &[data, ..])) => pickle.call(data),
+        other => other,
+    };
+    let bytes = |id| {
+        let (Global::Tensor, &[storage, _, shape, ..]) = call(id)? else { return None };
+        let count = pickle.shape(shape).ok()?.elements().ok()?;
+        Some(count.saturating_mul(self::storage(&pickle, storage)?.0.size()))
+    };
+    pickle.walk(
+        weights(&pickle),
+        budget,
+        |id| bytes(id).unwrap_or(0),
+        |id, name| {
+            let tensor = match call(id) {
+                Some((Global::Tensor, arguments)) => entries.tensor(&pickle, arguments),
+                Some((Global::Unknown, _)) => Err(unknown()),
+                _ => return Ok(()),
+            };
+            let tensor =
+                if name.is_empty() { tensor } else { tensor.within(format_args!("{name:?}")) };
+            tensors.push((name.to_string(), tensor?));
+            Ok(())
+        },
+    )?;
     Ok(tensors)
 }
 
@@ -86,18 +99,12 @@ impl<R: Read + Seek> Entries<R> {
         Ok(bytes)
     }
 
-    fn tensor(
-        &mut self,
-        pickle: &Pickle<'_>,
-        arguments: &[Id],
-        budget: &mut Budget,
-    ) -> Result<Array> {
+    fn tensor(&mut self, pickle: &Pickle<'_>, arguments: &[Id]) -> Result<Array> {
         let &[storage, offset, shape, strides, ..] = arguments else {
             return Err(malformed("tensor"));
         };
         let (dtype, key) = self::storage(pickle, storage).ok_or_else(|| malformed("storage"))?;
         let (shape, strides) = (pickle.shape(shape)?, pickle.shape(strides)?);
-        budget.spend(shape.elements()?.saturating_mul(dtype.size()) as u64)?;
         if !self.storages.contains_key(key) {
             let mut bytes = self.read(&format!("data/{key}"))?;
             if self.big_endian {

@@ -27,6 +27,7 @@ pub(crate) struct Import {
 
 impl Import {
     pub fn parse(bytes: Bytes, folder: Option<PathBuf>) -> Result<Self> {
+        super::limits::check(&bytes)?;
         let model = proto::Model::decode(bytes).map_err(Error::invalid);
         let model = model.within("not an ONNX model, or a damaged one")?;
         let graph = model.graph.ok_or(Error::invalid("not an ONNX model: it has no graph"))?;

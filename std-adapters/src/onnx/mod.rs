@@ -5,6 +5,7 @@
 //! earlier values. The compiler then drops the calls that nothing reads.
 
 mod import;
+mod limits;
 mod lower;
 mod node;
 mod proto;

@@ -1,5 +1,6 @@
 //! The vertices of PLY files.
 
+use super::raw::MAX_COLUMNS;
 use crate::{Array, Context, Error, Result, file, text};
 use graflow_core::memory::DType;
 use ply_rs_bw::parser::{Parser, Reader};
@@ -11,21 +12,17 @@ use ply_rs_bw::writer::Writer;
 use std::io::{Read, Write};
 use std::path::Path;
 
-/// The single values of one element, and how many numbers it has in all.
-struct Row {
-    values: Vec<f64>,
-    numbers: usize,
-}
+/// The single values of one element.
+struct Row(Vec<f64>);
 
 impl PropertyAccess for Row {
     fn new() -> Self {
-        Self { values: Vec::with_capacity(8), numbers: 0 }
+        Self(Vec::with_capacity(8))
     }
 
     fn set_property(&mut self, _: &str, property: Property) -> PropertyAccessResult {
         use Property::*;
-        self.numbers += 1;
-        self.values.push(match property {
+        self.0.push(match property {
             Char(value) => value.into(),
             UChar(value) => value.into(),
             Short(value) => value.into(),
@@ -70,16 +67,44 @@ impl Body<'_> {
     fn line(&mut self, element: &ElementDef) -> Result<Row> {
         let end = memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len());
         let line = String::from_utf8_lossy(self.rest.split_off(..end).unwrap_or_default());
-        let row = self.parser.read_ascii_element(&line, element).ok();
-        // The parser does not mind numbers that are left over.
-        let whole = |row: &Row| {
-            row.numbers > row.values.len() || row.numbers == line.split_ascii_whitespace().count()
-        };
         let count = element.properties.len();
-        let cause =
-            || format!("expected {count} finite numbers of the header's types: \"{line:.80}\"");
-        row.filter(whole).ok_or_else(|| Error::invalid(cause()))
+        let cause = || format!("expected {count} numbers of the header's types: \"{line:.80}\"");
+        ascii_row(&line, element).ok_or_else(|| Error::invalid(cause()))
     }
+}
+
+/// The library's own grammar refuses `.5` and the `nan` that PCL writes, and allows extra numbers.
+fn ascii_row(line: &str, element: &ElementDef) -> Option<Row> {
+    let (mut words, mut row) = (line.split_ascii_whitespace(), Row::new());
+    let mut next = |scalar: &ScalarType| ascii_number(words.next()?, scalar);
+    for property in element.properties.values() {
+        match &property.data_type {
+            PropertyType::Scalar(scalar) => row.0.push(next(scalar)?),
+            PropertyType::List(length, item) => {
+                let length = next(length).filter(|&length| length >= 0.0)?;
+                (0..length as usize).try_for_each(|_| next(item).map(drop))?;
+            }
+        }
+    }
+    words.next().is_none().then_some(row)
+}
+
+fn ascii_number(word: &str, scalar: &ScalarType) -> Option<f64> {
+    let value: f64 = match scalar {
+        ScalarType::Float => fast_float2::parse::<f32, _>(word).ok()?.into(),
+        _ => fast_float2::parse(word).ok()?,
+    };
+    let stored = match scalar {
+        ScalarType::Char => f64::from(value as i8),
+        ScalarType::UChar => f64::from(value as u8),
+        ScalarType::Short => f64::from(value as i16),
+        ScalarType::UShort => f64::from(value as u16),
+        ScalarType::Int => f64::from(value as i32),
+        ScalarType::UInt => f64::from(value as u32),
+        // Digits that come out as infinity did not fit.
+        _ => return (value.is_finite() || !word.contains(char::is_numeric)).then_some(value),
+    };
+    (stored == value).then_some(value)
 }
 
 /// The vertices as `[points, columns]` of `f64` with x, y and z first, the columns' names, and
@@ -91,13 +116,15 @@ pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>, bool)> {
         text::decode(bytes).read_to_end(&mut decoded)?;
     }
     let parser = Parser::<Row>::new();
-    let mut reader = Reader::new(if decoded.is_empty() { bytes } else { &decoded });
-    let header = parser.read_header(&mut reader).map_err(|error| {
+    let (head, rest) = split_header(if decoded.is_empty() { bytes } else { &decoded });
+    // Scanners write comments in whatever encoding their machine has.
+    let head = String::from_utf8_lossy(head);
+    let header = parser.read_header(&mut Reader::new(head.as_bytes())).map_err(|error| {
         // The first lines give the place, the cause and the text at fault.
         let cause = error.to_string().lines().take(2).collect::<String>().replace('\t', " ");
         Error::invalid(format_args!("bad PLY header: {cause:.200}"))
     })?;
-    let mut body = Body { parser, encoding: header.encoding, rest: reader.into_inner() };
+    let mut body = Body { parser, encoding: header.encoding, rest };
     let vertex = header.elements.get("vertex").ok_or(Error::invalid("it has no vertex element"))?;
     let (order, names, double) = layout(vertex)?;
 
@@ -106,7 +133,7 @@ pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>, bool)> {
         let wanted = element.name == vertex.name;
         for index in 0..element.count {
             let row = body.next(element).within(format_args!("{} {index}", element.name))?;
-            values.extend(order.iter().filter(|_| wanted).map(|&at| row.values[at]));
+            values.extend(order.iter().filter(|_| wanted).map(|&at| row.0[at]));
         }
     }
     if !body.rest.trim_ascii().is_empty() {
@@ -115,10 +142,24 @@ pub fn parse(bytes: &[u8]) -> Result<(Array, Vec<String>, bool)> {
     Ok((Array::from_slice(&[vertex.count, names.len()], &values)?, names, double))
 }
 
+/// Splits a file after the line `end_header`.
+fn split_header(file: &[u8]) -> (&[u8], &[u8]) {
+    let mut lines = file.split_inclusive(|&byte| byte == b'\n');
+    let mut length = 0;
+    lines.find(|line| {
+        length += line.len();
+        line.trim_ascii() == b"end_header"
+    });
+    file.split_at(length)
+}
+
 /// Which of a row's values each column is, their names, and whether positions need `f64`.
 fn layout(vertex: &ElementDef) -> Result<(Vec<usize>, Vec<String>, bool)> {
     let is_scalar = |property: &&PropertyDef| matches!(property.data_type, PropertyType::Scalar(_));
     let scalars: Vec<_> = vertex.properties.values().filter(is_scalar).collect();
+    if scalars.len() > MAX_COLUMNS {
+        return Err(Error::past_limit("a vertex", MAX_COLUMNS, "properties"));
+    }
     let mut position = Vec::new();
     for axis in ["x", "y", "z"] {
         let found = scalars.iter().position(|property| property.name.eq_ignore_ascii_case(axis));

@@ -3,11 +3,15 @@
 mod exported;
 mod flow;
 mod hetero;
+#[cfg(target_os = "linux")]
+mod limits;
 mod model;
 mod onnx;
 mod sparse;
 mod track;
 mod tree;
+#[cfg(target_os = "linux")]
+mod writing;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -25,9 +29,21 @@ impl Folder {
     }
 
     fn run(&self, line: &str) -> Output {
+        self.start(Command::new(env!("CARGO_BIN_EXE_graflow")), line)
+    }
+
+    /// Runs a command after a shell has run `prelude`, under `prlimit`'s `limit`.
+    #[cfg(target_os = "linux")]
+    fn run_limited(&self, prelude: &str, limit: &str, line: &str) -> Output {
+        let mut shell = Command::new("sh");
+        let script = format!("{prelude}\nexec prlimit --core=0 {limit} \"$0\" \"$@\"");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_graflow"), "--threads", "1"]);
+        self.start(shell, line)
+    }
+
+    fn start(&self, mut command: Command, line: &str) -> Output {
         let data = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/");
         let arguments = line.split_whitespace().map(|word| word.replace('@', data));
-        let mut command = Command::new(env!("CARGO_BIN_EXE_graflow"));
         command.args(arguments).current_dir(&self.0).output().unwrap()
     }
 

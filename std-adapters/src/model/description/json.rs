@@ -37,7 +37,13 @@ pub fn array(json: &Json) -> Result<Array> {
 
 /// Fails if an object has one key twice, where `serde_json` would silently keep the last.
 pub fn check_keys(text: &str) -> Result {
-    serde_json::from_str::<UniqueKeys>(text).map(drop).map_err(Error::invalid)
+    // The library's message for its limit does not say what that is.
+    let name_limit = |error: serde_json::Error| {
+        error
+            .to_string()
+            .replace("recursion limit exceeded", "nesting past the limit of 127 levels")
+    };
+    serde_json::from_str::<UniqueKeys>(text).map(drop).map_err(name_limit).map_err(Error::invalid)
 }
 
 struct UniqueKeys;

@@ -17,6 +17,9 @@ use values::Values;
 /// The version of the format that this library reads.
 const VERSION: u64 = 1;
 
+/// Parsed JSON takes many times the room of its text. Large arrays belong in the weights file.
+const MAX_BYTES: usize = 64 << 20;
+
 type Object = serde_json::Map<String, Json>;
 
 #[derive(Deserialize)]
@@ -62,6 +65,15 @@ pub(super) struct Description {
 }
 
 impl Description {
+    /// Parses the bytes of a file.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() > MAX_BYTES {
+            return Err(Error::past_limit("the description", MAX_BYTES >> 20, "MiB"));
+        }
+        let text = std::io::read_to_string(crate::text::decode(bytes));
+        Self::parse(&text.map_err(|_| Error::invalid("it is neither a description nor an image"))?)
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         json::check_keys(text)?;
         // Checked first, since a later version may have fields that this one does not know.

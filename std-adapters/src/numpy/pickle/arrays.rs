@@ -30,19 +30,39 @@ impl Held<'_> {
     }
 }
 
+/// The objects that an array is rebuilt from.
+struct Parts {
+    data: Id,
+    dtype: Id,
+    shape: Id,
+    fortran: bool,
+    /// With these, `shape` is that of the stored elements, which are then transposed by them.
+    axes: Option<Id>,
+}
+
 impl<'a> Pickle<'a> {
     /// The array that `id` is, if it is one.
     pub fn array(&self, id: Id) -> Option<Result<Held<'a>>> {
-        let state = self.state(id);
-        match (self.call(id)?, state) {
+        Some(self.parts(id)?.and_then(|parts| self.elements(parts)))
+    }
+
+    /// The size of a well-formed array, without decoding it.
+    fn array_bytes(&self, id: Id) -> Option<usize> {
+        let Parts { dtype, shape, .. } = self.parts(id)?.ok()?;
+        let count = self.shape(shape).ok()?.elements().ok()?;
+        Some(count.saturating_mul(self.dtype(dtype).ok()?.0.size()))
+    }
+
+    fn parts(&self, id: Id) -> Option<Result<Parts>> {
+        match (self.call(id)?, self.state(id)) {
             ((Global::Reconstruct, _), &[.., shape, dtype, fortran, data]) => {
                 let fortran = matches!(self.get(fortran), Object::Integer(1));
-                Some(self.elements(data, dtype, shape, fortran, None))
+                Some(Ok(Parts { data, dtype, shape, fortran, axes: None }))
             }
             ((Global::FromBuffer, &[data, dtype, shape, order, ref axes @ ..]), _) => {
                 let fortran = self.name(order) == Some("F");
                 let axes = axes.first().copied().filter(|&axes| self.sequence(axes).is_some());
-                Some(self.elements(data, dtype, shape, fortran, axes))
+                Some(Ok(Parts { data, dtype, shape, fortran, axes }))
             }
             ((Global::Reconstruct | Global::FromBuffer, _), _) => Some(Err(malformed("array"))),
             _ => None,
@@ -50,38 +70,58 @@ impl<'a> Pickle<'a> {
     }
 
     /// Calls `visit` on each object under `id` that is not a container, with its dotted path.
+    ///
+    /// Shared objects can make a small file stand for a vast tree, so the `bytes` that each visit
+    /// will take are all spent before the first.
     pub fn walk(
         &self,
         id: Id,
-        path: &str,
+        mut budget: Budget,
+        bytes: impl Fn(Id) -> usize,
+        mut visit: impl FnMut(Id, &str) -> Result,
+    ) -> Result {
+        self.descend(id, &mut String::new(), 0, &mut |id, path| {
+            budget.spend((1024 + 4 * path.len()).saturating_add(bytes(id)) as u64)
+        })?;
+        self.descend(id, &mut String::new(), 0, &mut |id, path| match self.get(id) {
+            Object::Sequence(_) | Object::Dict(_) => Ok(()),
+            _ => visit(id, path),
+        })
+    }
+
+    fn descend(
+        &self,
+        id: Id,
+        path: &mut String,
         depth: usize,
-        budget: &mut Budget,
-        visit: &mut dyn FnMut(Id, &str, &mut Budget) -> Result,
+        visit: &mut dyn FnMut(Id, &str) -> Result,
     ) -> Result {
         if depth > MAX_PICKLE_DEPTH {
             let message = format_args!("the pickle nests past the limit of {MAX_PICKLE_DEPTH}");
             return Err(Error::invalid(message));
         }
-        // Shared containers can make a small file stand for a vast tree.
-        budget.spend(1024 + 4 * path.len() as u64)?;
-        let join = |key| if path.is_empty() { key } else { format!("{path}.{key}") };
-        let mut child = |key, id| self.walk(id, &join(key), depth + 1, budget, visit);
+        visit(id, path)?;
+        let own = path.len();
+        let mut child = |key: String, id| {
+            path.truncate(own);
+            path.extend([if own == 0 { "" } else { "." }, &key]);
+            self.descend(id, path, depth + 1, visit)
+        };
         match (self.sequence(id), self.dict(id)) {
             (Some(items), _) => (0..).zip(items).try_for_each(|(i, &id)| child(format!("{i}"), id)),
             (_, Some(items)) => items.iter().try_for_each(|&[key, id]| child(self.key(key)?, id)),
-            _ => visit(id, path, budget),
+            _ => Ok(()),
         }
     }
 
     /// Every array in a file's first pickle, named by its path, or `arr_0` if it stands alone.
     pub fn arrays(file: &[u8]) -> Result<Vec<(String, Array)>> {
         let (pickle, mut arrays) = (Pickle::parse(file, Unknown::Refuse)?, Vec::new());
-        let mut budget = Budget::new(file.len() as u64);
-        pickle.walk(pickle.root, "", 0, &mut budget, &mut |id, path, budget| {
+        let bytes = |id| pickle.array_bytes(id).unwrap_or(0);
+        pickle.walk(pickle.root, Budget::new(file.len() as u64), bytes, |id, path| {
             let Some(array) = pickle.array(id) else { return Ok(()) };
             let name = if path.is_empty() { "arr_0" } else { path };
             let array = array.within(format_args!("array {name:?}"))?;
-            budget.spend(array.view().bytes().len() as u64)?;
             arrays.push((name.to_string(), array.into_array()));
             Ok(())
         })?;
@@ -93,15 +133,7 @@ impl<'a> Pickle<'a> {
         self.sequence(state).unwrap_or_default()
     }
 
-    /// With `axes`, `shape` is that of the stored elements, which are then transposed by `axes`.
-    fn elements(
-        &self,
-        data: Id,
-        dtype: Id,
-        shape: Id,
-        fortran: bool,
-        axes: Option<Id>,
-    ) -> Result<Held<'a>> {
+    fn elements(&self, Parts { data, dtype, shape, fortran, axes }: Parts) -> Result<Held<'a>> {
         let (dtype, big_endian) = self.dtype(dtype)?;
         let (mut shape, mut bytes) = (self.shape(shape)?, self.bytes(data)?);
         Tensor::new(dtype, shape, &bytes)?;

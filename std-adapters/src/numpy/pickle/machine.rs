@@ -224,5 +224,5 @@ fn long(bytes: &[u8]) -> Object<'static> {
 }
 
 fn past_limit(what: &str, limit: usize) -> Error {
-    Error::invalid(format_args!("the pickle is past the limit of {limit} {what}"))
+    Error::past_limit("the pickle", limit, what)
 }
