@@ -16,4 +16,4 @@ pub use files::{GraphFormat, is_graph_file, read_graph, write_graph};
 pub use graph::{EdgeList, HeteroGraph};
 pub use inputs::model_inputs;
 pub use operations::Subgraph;
-pub use table::{has_edge_header, parse_table};
+pub use table::parse_table;

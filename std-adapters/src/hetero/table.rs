@@ -61,13 +61,6 @@ fn node_id(text: &str) -> Option<u32> {
         .or_else(|| fast_float2::parse(text).ok().filter(whole).map(|value| value as u32))
 }
 
-/// Whether the first row of a table, `head`, names a source and a destination column.
-pub fn has_edge_header(head: &[u8], separator: u8) -> bool {
-    let mut rows = reader(head, separator).into_records().flatten();
-    let first = rows.find(|row| row.iter().any(|cell| !cell.trim().is_empty())).unwrap_or_default();
-    [0, 1].iter().all(|&end| first.iter().any(|name| meaning(name.trim()) == Some(end)))
-}
-
 fn reader(text: &[u8], separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new()
         .delimiter(separator)
