@@ -1,5 +1,6 @@
 //! The stable counting sort that builds every compressed-row index.
 
+use crate::cpu::SMALL;
 use crate::error::{Error, Place, Result, ensure_len, narrow};
 use crate::memory::Access;
 
@@ -105,24 +106,62 @@ pub fn scatter_by(
     let cursors = starts.at_mut(1..)?;
     let groups = cursors.len();
     let mut total = 0usize;
-    for key in keys.clone() {
-        let Some(count) = cursors.get_mut(key as usize) else {
-            return Err(Error::out_of_range(what, key, groups).at(Place::Index(total)));
-        };
-        *count = count.wrapping_add(1);
-        total += 1;
-    }
+    in_eights(
+        keys.clone(),
+        #[inline(always)]
+        |keys| {
+            for &mut key in keys {
+                let Some(count) = cursors.get_mut(key as usize) else {
+                    return Err(Error::out_of_range(what, key, groups).at(Place::Index(total)));
+                };
+                *count = count.wrapping_add(1);
+                total += 1;
+            }
+            Ok(())
+        },
+    )?;
     narrow::<u32, _>("grouped items", total)?;
     let mut start = 0;
     for cursor in cursors.iter_mut() {
         (*cursor, start) = (start, start + *cursor);
     }
-    for (position, key) in keys.enumerate() {
-        let cursor = cursors.at_mut(key as usize)?;
-        place(position, *cursor as usize)?;
-        *cursor += 1;
+    let mut position = 0;
+    in_eights(
+        keys,
+        #[inline(always)]
+        |batch| {
+            for key in batch.iter_mut() {
+                let cursor = cursors.at_mut(*key as usize)?;
+                (*key, *cursor) = (*cursor, *cursor + 1);
+            }
+            for &mut slot in batch {
+                place(position, slot as usize)?;
+                position += 1;
+            }
+            Ok(())
+        },
+    )
+}
+
+/// Visits a few keys at a time, for the reason that [`in_batches`](super::in_batches) gives.
+#[inline(always)]
+fn in_eights(
+    mut keys: impl Iterator<Item = u32>,
+    mut visit: impl FnMut(&mut [u32]) -> Result,
+) -> Result {
+    if SMALL {
+        return keys.try_for_each(|key| visit(&mut [key]));
     }
-    Ok(())
+    loop {
+        let mut batch = [0; 8];
+        for len in 0..8 {
+            let Some(key) = keys.next() else {
+                return batch.into_iter().take(len).try_for_each(|key| visit(&mut [key]));
+            };
+            batch[len] = key;
+        }
+        visit(&mut batch)?;
+    }
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
 //! Grouping, sorting, hashing and selecting, over slices of `u32` positions.
 
+mod bits;
 mod groups;
 mod hash;
 mod heap;
 mod sort;
 
+pub(crate) use bits::set_bits;
 pub use groups::{Groups, group_by, scatter_by};
 pub use hash::{Table, hash_words};
 pub use heap::{Heap, heap_sort};

@@ -1,8 +1,8 @@
 //! The inner loops of the search: merging sorted anchors with sorted cells, without branching on
 //! the data.
 
-use super::packing::set_bits;
 use crate::cpu::Cpu;
+use crate::index::set_bits;
 use pulp::{Simd, WithSimd};
 
 /// What the first and the last tap of a line add to a packed anchor.

@@ -12,16 +12,6 @@ pub(super) const fn bits_for(count: usize) -> u32 {
     usize::BITS - count.saturating_sub(1).leading_zeros()
 }
 
-/// The positions of the ones, ascending.
-#[inline(always)]
-pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    core::iter::from_fn(move || {
-        let lowest = core::num::NonZero::new(bits)?.trailing_zeros();
-        bits &= bits - 1;
-        Some(lowest as usize)
-    })
-}
-
 /// Where one column lies in an entry.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Field {

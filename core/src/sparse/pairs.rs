@@ -1,10 +1,10 @@
 //! Kernel maps: for each offset, the input rows and the output rows that it joins.
 
 use super::coords::NO_ROW;
-use super::packing::set_bits;
 use crate::cpu::Cpu;
 use crate::error::{Error, Result, ensure_len};
 use crate::index::Groups;
+use crate::index::set_bits;
 use crate::memory::{Access, copy};
 use core::mem::replace;
 
