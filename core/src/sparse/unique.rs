@@ -1,9 +1,9 @@
 //! Numbering distinct rows in the order in which they first appear.
 
 use super::coords::{Cell, Coords, MAX_AXES, NO_ROW, ensure_rows, hash, with_width};
-use super::packing::set_bits;
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Place, Result, ensure_len};
+use crate::index::set_bits;
 use crate::index::{Table, heap_sort};
 use crate::memory::{Access, copy};
 
@@ -262,13 +262,17 @@ impl Chunk<'_> {
         let mut numbers = [0; CHUNK];
         numbers.iter_mut().zip(&hashes).for_each(|(number, &hash)| *number = table.likeliest(hash));
         let stored = coords.at(..next as usize)?;
-        let known = cpu.vectorize(
-            #[inline(always)]
-            || matches(stored, &numbers, columns),
-        );
+        let [known, repeats] = match SMALL {
+            true => [0; 2],
+            false => cpu.vectorize(
+                #[inline(always)]
+                || [matches(stored, &numbers, columns), repeats::<W>(columns)],
+            ),
+        };
         let live = u64::MAX.wrapping_shr((CHUNK - self.len) as u32);
         set_bits(self.dropped).for_each(|index| numbers[index % CHUNK] = NO_ROW);
-        for index in set_bits(live & !known & !self.dropped) {
+        let (open, repeats) = (live & !known & !self.dropped, repeats & !(self.dropped << 1));
+        for index in set_bits(open & !repeats) {
             let index = index % CHUNK;
             let row = row(index);
             let same = |other: u32| {
@@ -287,6 +291,9 @@ impl Chunk<'_> {
                 next += 1;
             }
         }
+        for index in set_bits(open & repeats) {
+            numbers[index % CHUNK] = numbers[index.wrapping_sub(1) % CHUNK];
+        }
         let inverse = out.inverse_map.get_mut(self.first..).unwrap_or_default();
         inverse.iter_mut().zip(&numbers).for_each(|(out, &number)| *out = number);
         *count = next as usize;
@@ -294,25 +301,51 @@ impl Chunk<'_> {
     }
 }
 
+/// A bit for each row of `columns` that equals the one before it, as many in a depth image do.
+#[inline(always)]
+fn repeats<const W: usize>(columns: &Columns) -> u64 {
+    let mut bits = [0u32; 2];
+    // The halves overlap by a row, so that both are whole vectors.
+    for (bits, first) in bits.iter_mut().zip([0, HALF - 1]) {
+        for lane in 0..HALF {
+            let mut same = true;
+            for at in 0..W {
+                let column = &columns[at.min(MAX_AXES)];
+                same &= column[(first + lane) % CHUNK] == column[(first + lane + 1) % CHUNK];
+            }
+            *bits |= u32::from(same) << lane;
+        }
+    }
+    u64::from(bits[0]) << 1 | u64::from(bits[1]) << HALF
+}
+
 /// A bit for each row of `columns` that equals the stored row of its number.
 #[inline(always)]
 fn matches<const W: usize>(stored: &[[i32; W]], numbers: &[u32; CHUNK], columns: &Columns) -> u64 {
-    const RUN: usize = CHUNK / 2;
+    // Not a loop, since the compiler vectorises a half well only if it knows where that lies.
+    let low = half_matches::<W, 0>(stored, numbers, columns);
+    u64::from(low) | u64::from(half_matches::<W, HALF>(stored, numbers, columns)) << HALF
+}
+
+const HALF: usize = CHUNK / 2;
+
+#[inline(always)]
+fn half_matches<const W: usize, const FIRST: usize>(
+    stored: &[[i32; W]],
+    numbers: &[u32; CHUNK],
+    columns: &Columns,
+) -> u32 {
     let Some(last) = stored.len().checked_sub(1) else { return 0 };
-    let mut known = 0;
-    for first in [0, RUN] {
-        let (mut rows, mut bits) = ([[0; W]; RUN], 0u32);
-        for lane in 0..RUN {
-            rows[lane] = stored[(numbers[(first + lane) % CHUNK] as usize).min(last)];
-        }
-        for lane in 0..RUN {
-            let mut same = numbers[(first + lane) % CHUNK] <= last as u32;
-            for column in 0..W {
-                same &= rows[lane][column] == columns[column][(first + lane) % CHUNK];
-            }
-            bits |= u32::from(same) << lane;
-        }
-        known |= u64::from(bits) << first;
+    let (mut rows, mut bits) = ([[0; W]; HALF], 0);
+    for lane in 0..HALF {
+        rows[lane] = stored[(numbers[FIRST + lane] as usize).min(last)];
     }
-    known
+    for lane in 0..HALF {
+        let mut same = numbers[FIRST + lane] <= last as u32;
+        for column in 0..W {
+            same &= rows[lane][column] == columns[column][FIRST + lane];
+        }
+        bits |= u32::from(same) << lane;
+    }
+    bits
 }
