@@ -1,12 +1,12 @@
 //! Flow in runs of a fixed length, which is the form that compiles to vector loops.
 
 use super::{Flow, INVALID, Size};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result, ensure_len};
 use pulp::{Simd, WithSimd};
 
 /// Pixels in a run: a multiple of every vector width. A device has no vectors, and little stack.
-pub(super) const BLOCK: usize = if cfg!(target_os = "none") { 16 } else { 64 };
+pub(super) const BLOCK: usize = if SMALL { 16 } else { 64 };
 
 /// One value for each pixel of a run.
 pub(super) type Block<T = f32> = [T; BLOCK];
@@ -22,32 +22,6 @@ impl Size {
             (run.1 < self.height && self.width > 0).then_some(run)
         })
     }
-}
-
-/// Calls `work(x, y, values)` for each run of `out`, an interleaved image of `size`, on the
-/// threads and with the instructions of `cpu`. `work` must be `#[inline(always)]`.
-#[inline(always)]
-pub(super) fn each_run<T: Send>(
-    cpu: Cpu<'_>,
-    size: Size,
-    out: &mut [T],
-    work: impl Fn(usize, usize, &mut [T]) -> Result + Sync,
-) -> Result {
-    ensure_len("values of the output", size.values(), out.len())?;
-    let (row, cost) = (size.width * size.channels, size.values().saturating_mul(8));
-    cpu.split_rows(out, row, cost, |first, mut rows| {
-        let height = rows.len().checked_div(row).unwrap_or(0);
-        cpu.vectorize(
-            #[inline(always)]
-            || {
-                for (x, y, count) in (Size { height, ..size }).blocks() {
-                    let run = rows.split_off_mut(..count * size.channels);
-                    work(x, first + y, run.ok_or(Error::internal("rows"))?)?;
-                }
-                Ok(())
-            },
-        )
-    })
 }
 
 /// Copies as much of `block` as `to` holds.
@@ -158,6 +132,10 @@ impl Flow<'_> {
             (block.iter_mut().take(count), |from| self.decode(from).to_le_bytes());
         match step {
             1 => slots.zip(values).for_each(|(to, &from)| *to = convert(from)),
+            // Interleaved optical flow, which with a constant step is a few shuffles.
+            2 if !SMALL && count >= BLOCK && values.len() >= 2 * BLOCK => {
+                slots.zip(values.as_chunks().0).for_each(|(to, &[from, _])| *to = convert(from));
+            }
             _ => slots.zip(values.chunks(step.max(1))).for_each(|(to, pixel)| {
                 *to = pixel.first().map_or(*to, |&from| convert(from));
             }),
@@ -193,15 +171,9 @@ pub(super) type Spare = Option<Block<[u8; 4]>>;
 
 /// One channel of a run, at any address.
 #[derive(Clone, Copy)]
-pub(super) struct Values<'a>(&'a Block<[u8; 4]>);
+pub(super) struct Values<'a>(pub &'a Block<[u8; 4]>);
 
-impl<'a> Values<'a> {
-    /// The values from `first` on.
-    #[inline(always)]
-    pub fn from(self, first: usize) -> &'a [[u8; 4]] {
-        self.0.get(first..).unwrap_or_default()
-    }
-
+impl Values<'_> {
     #[inline(always)]
     pub fn at(self, i: usize) -> f32 {
         self.0.get(i).map_or(f32::NAN, |&bytes| f32::from_le_bytes(bytes))

@@ -1,10 +1,12 @@
 //! The Middlebury colour wheel.
 
-use super::block::{BLOCK, Block, each_run, split, square_roots};
+use super::block::{BLOCK, Block, split, square_roots};
+use super::runs::{Runs, each_band, each_run};
 use super::{Flow, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure};
 use core::f32::consts::{FRAC_1_PI, FRAC_PI_2, PI};
+use pulp::Simd;
 
 const HUES: usize = 55;
 
@@ -37,38 +39,46 @@ pub fn color_wheel(
 ) -> Result<f32> {
     let size = flow.size();
     ensure(size.channels >= 2, "the colour wheel needs flow of at least two channels")?;
-    let max_length = max_length.unwrap_or_else(|| longest(cpu, flow));
+    let max_length = max_length.map_or_else(|| longest(cpu, flow), Ok)?;
     ensure(max_length >= 0.0, "the length for full saturation must not be negative")?;
-    let scale = max_length + 1e-5;
-    each_run(
-        cpu,
-        Size { channels: 3, ..size },
-        rgb,
-        #[inline(always)]
-        |x, y, out| {
-            let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
-            paint(cpu, &u, &v, scale, out);
-            Ok(())
-        },
-    )?;
-    Ok(max_length)
+    let wheel = || Wheel { cpu, flow, scale: max_length + 1e-5 };
+    each_run(cpu, Size { channels: 3, ..size }, [rgb], wheel).map(|()| max_length)
 }
 
-fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> f32 {
-    cpu.vectorize(
+struct Wheel<'a> {
+    cpu: Cpu<'a>,
+    flow: &'a Flow<'a>,
+    scale: f32,
+}
+
+impl Runs<u8, 1> for Wheel<'_> {
+    #[inline(always)]
+    fn fill<S: Simd>(&mut self, _: S, x: usize, y: usize, [out]: [&mut [u8]; 1]) -> Option<()> {
+        let (u, v) = (self.flow.marked_block(x, y, 0, f32::NAN), self.flow.block(x, y, 1));
+        paint(self.cpu, &u, &v, self.scale, out);
+        Some(())
+    }
+}
+
+fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> Result<f32> {
+    let squares = each_band(
+        cpu,
+        flow.size(),
         #[inline(always)]
-        || {
+        |first, band| {
             let mut squares = [0.0; BLOCK];
-            for (x, y, _) in flow.size().blocks() {
+            for (x, y, _) in band.blocks() {
+                let y = first + y;
                 let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
                 for i in 0..BLOCK {
                     let square = u[i] * u[i] + v[i] * v[i];
                     squares[i] = if square > squares[i] { square } else { squares[i] };
                 }
             }
-            libm::sqrtf(squares.into_iter().fold(0.0, f32::max))
+            squares.into_iter().fold(0.0, f32::max)
         },
-    )
+    )?;
+    Ok(libm::sqrtf(squares.into_iter().fold(0.0, f32::max)))
 }
 
 #[inline(always)]

@@ -1,147 +1,169 @@
-//! Sampling an image where flow is rough, with loads for each pixel.
+//! Loading the corners of a run's pixels into vector lanes, and blending them there.
 
-use super::block::{BLOCK, Block, split, store};
-use super::moves::{Moves, Pixels};
-use super::sample::{FAR, blend};
-use super::{Image, Level};
+use super::Image;
+use super::block::{BLOCK, Block, ROUNDER};
+use super::sample::FAR;
 use crate::memory::Element;
+use bytemuck::{Zeroable, cast, cast_slice, must_cast_slice, must_cast_slice_mut};
+use pulp::Simd;
 
-/// The start of a pixel that has no flow, or is sampled at or beyond the image's edge. Reading
-/// there fails, so a kernel gives it zeros.
-const OUTER: u32 = u32::MAX;
-
-/// Where the pixels of one run sample an image.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct Run<'a, T: Element> {
-    /// The image from its first row and from its second, equally long, so one check covers both.
-    rows: [&'a [T::Bytes]; 2],
-    /// The offset of each upper left corner.
-    starts: Block<u32>,
-    right: Block,
-    down: Block,
-}
-
-impl<'a, T: Element> Run<'a, T> {
-    /// The most values that a kernel reads from a corner onwards.
-    const REACH: usize = 8;
-
+impl<'a, T: Element> Image<'a, T> {
+    /// The bytes from value `first` on, and from a row below it.
     #[inline(always)]
-    pub(super) fn new(values: &'a [T::Bytes], row_stride: usize) -> Self {
-        let lower = values.get(row_stride..).unwrap_or_default();
-        let rows = [values.get(..lower.len()).unwrap_or_default(), lower];
-        Self { rows, starts: [0; BLOCK], right: [0.0; BLOCK], down: [0.0; BLOCK] }
-    }
-
-    /// Returns the pixels that are [`OUTER`], or none if not one of those has flow.
-    #[inline(always)]
-    pub(super) fn locate(&mut self, image: &Image<'_, T>, moves: &Moves<'_>) -> Pixels {
-        let Moves { x, y, flow: [u, v], limit } = *moves;
-        let [step, row_stride, _] = image.strides().map(|stride| stride as i32);
-        let [right, bottom] = [image.size().width, image.size().height].map(|n| n as i32 - 1);
-        let last = self.rows[0].len() as i32 - Self::REACH as i32;
-        // The bits of magnitudes are ordered as the magnitudes are, with NaN last.
-        let [near, valid] = [limit.min(FAR), limit].map(|bound| bound.to_bits() as i32);
-        let mut least_outer = u32::MAX;
-        for i in 0..BLOCK {
-            let ((dx, across), (dy, down)) = (split(u.at(i)), split(v.at(i)));
-            let (left, top) =
-                (dx.wrapping_add(x as i32).wrapping_add(i as i32), dy.wrapping_add(y as i32));
-            let start = top.wrapping_mul(row_stride).wrapping_add(left.wrapping_mul(step));
-            let longest = u.at(i).abs().to_bits().max(v.at(i).abs().to_bits());
-            let inside = ((left | top) >= 0) & (left < right) & (top < bottom) & (start <= last);
-            let outer = if inside & (longest as i32 <= near) { 0 } else { OUTER };
-            self.starts[i] = start as u32 | outer;
-            self.right[i] = f32::from_bits(across.to_bits() & !outer);
-            self.down[i] = f32::from_bits(down.to_bits() & !outer);
-            least_outer = least_outer.min(longest | !outer);
-        }
-        if least_outer > valid as u32 {
-            return 0;
-        }
-        (0..BLOCK).fold(0, |outer, i| outer | Pixels::from(self.starts[i] == OUTER) << i)
-    }
-
-    /// `N` values from the upper and from the lower left corner of pixel `i` onwards.
-    #[inline(always)]
-    fn corners<const N: usize>(&self, i: usize) -> Option<[&'a [T::Bytes; N]; 2]> {
-        let start = *self.starts.get(i)? as usize;
-        let range = start..start.checked_add(N)?;
-        let lower = self.rows[1].get(..self.rows[0].len())?;
-        Some([self.rows[0].get(range.clone())?.first_chunk()?, lower.get(range)?.first_chunk()?])
+    pub(super) fn rows_from(&self, first: usize) -> [&'a [u8]; 2] {
+        let from = |at: usize| must_cast_slice(self.values.get(at..).unwrap_or_default());
+        [from(first), from(first.wrapping_add(self.strides()[1]))]
     }
 }
 
-/// The pixels of the run fill the lanes.
+/// The first and the second word of an eight-byte load, for a vector of pixels.
+pub(super) type Words<S> = [<S as Simd>::f32s; 2];
+
+/// Loads at each of `starts` in each of `rows`, of which the last is the shortest, and calls
+/// `visit(vector, words)` for each vector of pixels. Words are in the target's byte order.
 #[inline(always)]
-pub(super) fn grey_floats(run: &Run<'_, f32>, out: &mut [f32]) {
-    let (mut upper, mut lower) = ([[[0; 4]; 2]; BLOCK], [[[0; 4]; 2]; BLOCK]);
-    for i in 0..BLOCK {
-        (upper[i], lower[i]) = run.corners(i).map_or(Default::default(), |[a, b]| (*a, *b));
+pub(super) fn each_vector<S: Simd, const N: usize>(
+    simd: S,
+    mut rows: [&[u8]; N],
+    starts: &Block<u32>,
+    mut visit: impl FnMut(usize, [Words<S>; N]) -> Option<()>,
+) -> Option<()> {
+    // Equally long, so that one check covers all.
+    let last = rows.last()?.len().checked_sub(8)?;
+    for row in &mut rows {
+        *row = row.get(..last + 8)?;
     }
-    let mut values = [0.0; BLOCK];
-    for i in 0..BLOCK {
-        let corners = [upper[i][0], upper[i][1], lower[i][0], lower[i][1]];
-        values[i] = blend(corners.map(f32::from_le_bytes), run.right[i], run.down[i]);
-    }
-    store(out, &values);
-}
-
-/// One pixel at a time, with its channels in the lanes of a vector of four.
-#[inline(always)]
-pub(super) fn floats<const C: usize>(run: &Run<'_, f32>, out: &mut [f32]) {
-    store_pixels::<f32, C>(
-        out,
-        #[inline(always)]
-        |i| {
-            let Some([a, b]) = run.corners::<8>(i) else { return [0.0; 4] };
-            let (right, down, mut lanes) = (run.right[i % BLOCK], run.down[i % BLOCK], [0.0; 4]);
-            for (c, lane) in lanes.iter_mut().enumerate() {
-                *lane =
-                    blend([a[c], a[c + C], b[c], b[c + C]].map(f32::from_le_bytes), right, down);
+    // The lane that each load ends up in, which is worked out when compiling.
+    let order = zip(simd, [cast(lane_numbers(simd)); 2]);
+    for vector in 0..BLOCK / S::F32_LANES {
+        let mut loads = [[S::f32s::zeroed(); 2]; N];
+        for (slot, &[lane, _]) in cast_slice::<_, [u32; 2]>(&order).iter().enumerate() {
+            let start = *starts.get(vector * S::F32_LANES + lane as usize)? as usize;
+            if start > last {
+                return None;
             }
-            lanes
-        },
-    );
+            for (loads, row) in loads.iter_mut().zip(rows) {
+                let slots = must_cast_slice_mut::<_, u8>(loads).as_chunks_mut::<8>().0;
+                *slots.get_mut(slot)? = *row.get(start..)?.first_chunk()?;
+            }
+        }
+        for loads in &mut loads {
+            *loads = unzip(simd, *loads);
+        }
+        visit(vector, loads)?;
+    }
+    Some(())
 }
 
-/// Stores the first `C` lanes of each pixel. Where there is room it stores all four in one
-/// instruction, and the next pixel overwrites the excess.
+/// The instructions that pulp's common trait lacks, if `simd` has them. It costs nothing to ask.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn store_pixels<T: Copy, const C: usize>(out: &mut [T], pixel: impl Fn(usize) -> [T; 4]) {
-    let (count, mut i) = ((out.len() / C).min(BLOCK), 0);
-    while let Some(to) = out.get_mut(i * C..).and_then(<[T]>::first_chunk_mut).filter(|_| i < count)
-    {
-        (*to, i) = (pixel(i), i + 1);
-    }
-    for (i, to) in out.as_chunks_mut::<C>().0.iter_mut().enumerate().skip(i) {
-        to.iter_mut().zip(pixel(i)).for_each(|(to, lane)| *to = lane);
-    }
+pub(super) fn avx2<S: Simd>(simd: S) -> Option<pulp::x86::V3> {
+    (&simd as &dyn core::any::Any).downcast_ref().copied()
 }
 
-/// One word holds a corner's channels, and the pixels of the run fill the lanes.
+/// The first and the second words of pairs, in an order of lanes that is cheap.
 #[inline(always)]
-pub(super) fn bytes<const C: usize>(run: &Run<'_, u8>, out: &mut [u8]) {
-    let [mut a, mut b, mut c, mut d] = [[0u32; BLOCK]; 4];
-    for i in 0..BLOCK {
-        if let Some([upper, lower]) = run.corners::<8>(i) {
-            let word = |row: &[[u8; 1]; 8], at: usize| {
-                row.as_flattened()
-                    .get(at..)
-                    .and_then(<[u8]>::first_chunk)
-                    .map_or(0, |&word| u32::from_le_bytes(word))
-            };
-            (a[i], b[i], c[i], d[i]) =
-                (word(upper, 0), word(upper, C), word(lower, 0), word(lower, C));
-        }
+fn unzip<S: Simd>(simd: S, pairs: Words<S>) -> Words<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(pulp::x86::V3 { avx, .. }) = avx2(simd) {
+        let [a, b] = cast(pairs);
+        return cast([avx._mm256_shuffle_ps::<0x88>(a, b), avx._mm256_shuffle_ps::<0xDD>(a, b)]);
     }
-    let mut pixels = [0u32; BLOCK];
-    for i in 0..BLOCK {
-        let words = [a[i], b[i], c[i], d[i]];
-        for shift in (0..C).map(|channel| 8 * channel) {
-            let corners = words.map(|word| (word >> shift & 255) as i32 as f32);
-            pixels[i] |= u32::from(u8::nearest(blend(corners, run.right[i], run.down[i]))) << shift;
-        }
+    simd.deinterleave_shfl_f32s(pairs)
+}
+
+/// Undoes [`unzip`].
+#[inline(always)]
+fn zip<S: Simd>(simd: S, words: Words<S>) -> Words<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(pulp::x86::V3 { avx, .. }) = avx2(simd) {
+        let [a, b] = cast(words);
+        return cast([avx._mm256_unpacklo_ps(a, b), avx._mm256_unpackhi_ps(a, b)]);
     }
-    store_pixels::<u8, C>(out, |i| pixels[i % BLOCK].to_le_bytes());
+    simd.interleave_shfl_f32s(words)
+}
+
+/// The floor as integers and as floats. The integer is outside every image if the value is not finite.
+#[inline(always)]
+pub(super) fn floor<S: Simd>(simd: S, value: S::f32s) -> (S::u32s, S::f32s) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = avx2(simd) {
+        let floor = avx2.floor_f32x8(cast(value));
+        return (cast(avx2.convert_f32x8_to_i32x8(floor)), cast(floor));
+    }
+    let (rounder, far) = (simd.splat_f32s(ROUNDER), simd.splat_f32s(FAR));
+    let value = simd.select_f32s(exceeds(simd, &[value], FAR), far, value);
+    let nearest = simd.sub_f32s(simd.add_f32s(value, rounder), rounder);
+    let below = simd.sub_f32s(nearest, simd.splat_f32s(1.0));
+    let floor = simd.select_f32s(simd.less_than_f32s(value, nearest), below, nearest);
+    (simd.sub_u32s(cast(simd.add_f32s(floor, rounder)), cast(rounder)), floor)
+}
+
+/// The sign bit of each lane.
+#[inline(always)]
+pub(super) fn sign_bits<S: Simd>(_simd: S, values: S::u32s) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = avx2(_simd) {
+        return avx2.avx._mm256_movemask_ps(cast(values)) as u64;
+    }
+    cast_slice::<_, u32>(&[values])
+        .iter()
+        .rev()
+        .fold(0, |bits, lane| bits << 1 | u64::from(lane >> 31))
+}
+
+/// 0, 1, 2 and so on.
+#[inline(always)]
+pub(super) fn lane_numbers<S: Simd>(_: S) -> S::u32s {
+    let mut numbers = [S::u32s::zeroed()];
+    must_cast_slice_mut(&mut numbers).iter_mut().zip(0u32..).for_each(|(to, lane)| *to = lane);
+    numbers[0]
+}
+
+/// One of the vectors that `values` fill.
+#[inline(always)]
+pub(super) fn load<S: Simd>(_: S, values: &[impl bytemuck::Pod], vector: usize) -> Option<S::f32s> {
+    let bytes = must_cast_slice::<_, u8>(values).get(vector * size_of::<S::f32s>()..)?;
+    bytemuck::try_pod_read_unaligned(bytes.get(..size_of::<S::f32s>())?).ok()
+}
+
+/// Writes one of the vectors that `values` fill.
+#[inline(always)]
+pub(super) fn put<S: Simd>(_: S, values: &mut [f32], vector: usize, value: S::f32s) -> Option<()> {
+    let to = values.get_mut(vector * S::F32_LANES..)?.get_mut(..S::F32_LANES)?;
+    S::as_mut_simd_f32s(to).0.first_mut().map(|to| *to = value)
+}
+
+/// `value`, or 0 where it has no `weight`, so that it does not count even if it is not finite.
+#[inline(always)]
+pub(super) fn weighed<S: Simd>(simd: S, value: S::f32s, weight: S::f32s) -> S::f32s {
+    let counts = simd.greater_than_i32s(cast(weight), simd.splat_i32s(0));
+    simd.select_f32s(counts, value, simd.splat_f32s(0.0))
+}
+
+/// Whether any of the values is NaN or has a magnitude above `limit`.
+#[inline(always)]
+pub(super) fn exceeds<S: Simd>(simd: S, values: &[S::f32s], limit: f32) -> S::m32s {
+    // The bits of magnitudes are ordered as the magnitudes are, with NaN last.
+    let mut most = simd.splat_i32s(0);
+    for &value in values {
+        most = simd.max_i32s(most, cast(simd.abs_f32s(value)));
+    }
+    simd.greater_than_i32s(most, simd.splat_i32s(limit.to_bits() as i32))
+}
+
+/// [`Bilinear::blend`](super::Bilinear::blend) in every lane. Unfused, it gives the same bits.
+#[inline(always)]
+pub(super) fn blend<S: Simd>(
+    simd: S,
+    [a, b, c, d]: [S::f32s; 4],
+    [right, down]: [S::f32s; 2],
+) -> S::f32s {
+    lerp(simd, lerp(simd, a, b, right), lerp(simd, c, d, right), down)
+}
+
+#[inline(always)]
+pub(super) fn lerp<S: Simd>(simd: S, from: S::f32s, to: S::f32s, share: S::f32s) -> S::f32s {
+    simd.add_f32s(from, simd.mul_f32s(simd.sub_f32s(to, from), share))
 }

@@ -2,6 +2,7 @@
 
 use super::Flow;
 use super::block::{BLOCK, square_roots};
+use super::runs::each_band;
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure_len};
 
@@ -72,15 +73,17 @@ pub fn endpoint_error(
     let size = truth.size();
     size.ensure_same_pixels(predicted.size())?;
     ensure_len("channels", size.channels, predicted.size().channels)?;
-    cpu.vectorize(
+    let bands = each_band(
+        cpu,
+        size,
         #[inline(always)]
-        || {
-            let (mut score, mut runs) = (Score::default(), size.blocks().peekable());
+        |top, band| {
+            let (mut score, mut runs) = (Score::default(), band.blocks().peekable());
             while runs.peek().is_some() {
                 // Each lane holds four counts, a byte each, in the order of a score's fields.
                 let (mut sums, mut counts) = ([0.0; BLOCK], [0u32; BLOCK]);
                 for (x, y, _) in runs.by_ref().take(RUNS_PER_TALLY) {
-                    let mut spares = (None, None);
+                    let (y, mut spares) = (top + y, (None, None));
                     // Ground truth is often sparse, and then most of both fields need not be read.
                     let first = truth.run(x, y, 0, &mut spares.0);
                     let least =
@@ -116,9 +119,12 @@ pub fn endpoint_error(
                 let sum = sums.iter().sum::<f32>().into();
                 score += Score { sum, pixels, within, outliers, missing };
             }
-            Ok(score)
+            score
         },
-    )
+    )?;
+    let mut score = Score::default();
+    bands.into_iter().for_each(|band| score += band);
+    Ok(score)
 }
 
 #[inline(always)]

@@ -1,77 +1,163 @@
-//! Sampling a flow field at any positions, one load for each pair of corners.
+//! The pixels of one run with their flow, and where they sample an image.
 
-use super::block::{BLOCK, Block};
-use super::sample::lerp;
-use super::{Bilinear, Flow};
+use super::block::{BLOCK, Block, Spare, Values};
+use super::gather::{exceeds, floor, lane_numbers, load, put, sign_bits};
+use super::sample::FAR;
+use super::{Bilinear, Border, Flow, Image};
+use crate::memory::{Aligned, Element};
+use bytemuck::{cast, must_cast_slice_mut};
+use pulp::Simd;
 
-/// An offset at which every read fails.
-pub(super) const OUTSIDE: u32 = 1 << 31;
+/// One bit for each pixel of a run.
+pub(super) type Pixels = u64;
 
-/// Where the pixels of one run sample a field.
+pub(super) const WHOLE_RUN: Pixels = Pixels::MAX >> (64 - BLOCK);
+
+/// The pixels of a run and their flow.
+#[derive(Clone, Copy)]
+pub(super) struct Moves<'a> {
+    pub x: usize,
+    pub y: usize,
+    pub flow: [Values<'a>; 2],
+    /// The greatest magnitude that is valid flow.
+    pub limit: f32,
+}
+
+impl<'a> Moves<'a> {
+    /// The run of `flow` that starts at (`x`, `y`).
+    #[inline(always)]
+    pub fn new(flow: &'a Flow<'_>, x: usize, y: usize, [u, v]: &'a mut [Spare; 2]) -> Self {
+        Self { x, y, flow: [flow.run(x, y, 0, u), flow.run(x, y, 1, v)], limit: flow.limit }
+    }
+
+    /// Where pixel `i` moves to. With invalid flow, that is outside every image.
+    #[inline(always)]
+    pub fn target(&self, i: usize) -> Bilinear {
+        let (u, v) = (self.flow[0].at(i), self.flow[1].at(i));
+        let u = if (u.abs() <= self.limit) & (v.abs() <= self.limit) { u } else { f32::NAN };
+        Bilinear::moved(self.x as i32 + i as i32, self.y as i32, u, v)
+    }
+}
+
+/// The bits of a NaN, and of a mask that is set.
+pub(super) const OUTER: u32 = u32::MAX;
+
+/// The corners of the inner pixels of a run: those that have flow, and all four corners in the
+/// image. Every other pixel starts at 0 and has a `right` of [`OUTER`], so kernels need no branch.
 pub(super) struct Taps {
-    /// The offsets of the upper and of the lower left corners.
-    pub upper: Block<u32>,
-    lower: Block<u32>,
-    right: Block,
-    down: Block,
+    /// The offset in bytes of each upper left corner.
+    pub starts: Aligned<Block<u32>>,
+    pub right: Aligned<Block>,
+    pub down: Aligned<Block>,
+    /// In bytes, to the next pixel and the next row.
+    strides: [u32; 2],
+    /// The last column and row, and the first start that is too near the end to read from.
+    ends: [u32; 3],
+    /// The middle of the image.
+    centre: [f32; 2],
+    /// How far beyond its edge the image is seen, with a pixel to spare for rounding.
+    margin: f32,
 }
 
 impl Taps {
-    #[inline(always)]
-    pub fn new(flow: &Flow<'_>, position: impl Fn(usize) -> Bilinear) -> Self {
-        let (offsets, weights) = ([0; BLOCK], [0.0; BLOCK]);
-        let mut taps = Self { upper: offsets, lower: offsets, right: weights, down: weights };
-        let (size, [step, row_stride, _]) = (flow.size(), flow.strides().map(|n| n as u32));
-        for i in 0..BLOCK {
-            let at = position(i);
-            let start = (at.y as u32)
-                .wrapping_mul(row_stride)
-                .wrapping_add((at.x as u32).wrapping_mul(step));
-            taps.upper[i] = if at.is_inside(size) { start } else { OUTSIDE };
-            taps.lower[i] = taps.upper[i].wrapping_add(if at.down > 0.0 { row_stride } else { 0 });
-            (taps.right[i], taps.down[i]) = (at.right, at.down);
+    /// The most bytes that a kernel reads from any value of a corner onwards.
+    const REACH: usize = 16;
+
+    /// Room for the runs that sample `image`.
+    pub fn new<T: Element>(image: &Image<'_, T>, border: Border) -> Self {
+        let (size, [step, row_stride, _]) = (image.size(), image.strides());
+        let bytes = |values: usize| values.wrapping_mul(size_of::<T>());
+        let furthest = bytes(image.offset(1, 1, size.channels.wrapping_sub(1)));
+        let end = image.bytes().len().saturating_sub(furthest).saturating_sub(Self::REACH);
+        let [x, y] = [size.width, size.height].map(|side| side.saturating_sub(1) as u32);
+        // Kernels read words as they lie, and by offsets of 32 bits.
+        let readable = cfg!(target_endian = "little");
+        Self {
+            starts: Aligned([0; BLOCK]),
+            right: Aligned([0.0; BLOCK]),
+            down: Aligned([0.0; BLOCK]),
+            strides: [bytes(step) as u32, bytes(row_stride) as u32],
+            ends: [x, y, if readable { i32::try_from(end).unwrap_or(0) as u32 } else { 0 }],
+            centre: [0.5 * x as f32, 0.5 * y as f32],
+            margin: if border == Border::Zeros { 2.0 } else { f32::INFINITY },
         }
-        taps
     }
 
-    /// One channel, with NaN wherever that channel makes the sample invalid.
+    /// Returns whether any pixel is inner, and those that are not but may still see the image.
     #[inline(always)]
-    pub fn sample(&self, flow: &Flow<'_>, channel: usize) -> Block {
-        let base = flow.offset(0, 0, channel);
-        let (mut upper, lower) =
-            (self.line(flow, base, &self.upper), self.line(flow, base, &self.lower));
-        for i in 0..BLOCK {
-            upper[i] = lerp(upper[i], lower[i], self.down[i]);
+    pub fn locate<S: Simd>(&mut self, simd: S, moves: &Moves<'_>) -> Option<(bool, Pixels)> {
+        let (Moves { x, y, flow: [u, v], limit }, [last_x, last_y, end]) = (*moves, self.ends);
+        let [step, row_stride] = self.strides;
+        let (mut columns, mut outers) =
+            (simd.add_u32s(lane_numbers(simd), simd.splat_u32s(x as u32)), 0);
+        for vector in 0..BLOCK / S::F32_LANES {
+            let (u, v) = (load(simd, u.0, vector)?, load(simd, v.0, vector)?);
+            let ((dx, whole_u), (dy, whole_v)) = (floor(simd, u), floor(simd, v));
+            let (left, top) =
+                (simd.add_u32s(dx, columns), simd.add_u32s(dy, simd.splat_u32s(y as u32)));
+            let start = simd.add_u32s(
+                simd.mul_u32s(left, simd.splat_u32s(step)),
+                simd.mul_u32s(top, simd.splat_u32s(row_stride)),
+            );
+            // A sign bit for each way to be outside.
+            let mut signs = simd.or_u32s(left, top);
+            for (at, end) in [(left, last_x), (top, last_y), (start, end)] {
+                signs =
+                    simd.or_u32s(signs, simd.sub_u32s(simd.splat_u32s(end.wrapping_sub(1)), at));
+            }
+            // With a higher limit, a step that stays inside the image is valid.
+            if limit.to_bits() as i32 <= FAR.to_bits() as i32 {
+                signs = simd.or_u32s(signs, all_bits(simd, exceeds(simd, &[u, v], limit)));
+            }
+            let outside = all_bits(simd, simd.less_than_i32s(cast(signs), simd.splat_i32s(0)));
+            let start = simd.and_u32s(start, simd.not_u32s(outside));
+            let right = simd.or_u32s(cast(simd.sub_f32s(u, whole_u)), outside);
+            put(simd, must_cast_slice_mut(&mut self.starts.0), vector, cast(start))?;
+            put(simd, &mut self.right.0, vector, cast(right))?;
+            put(simd, &mut self.down.0, vector, simd.sub_f32s(v, whole_v))?;
+            outers |= sign_bits(simd, signs) << (vector * S::F32_LANES);
+            columns = simd.add_u32s(columns, simd.splat_u32s(S::F32_LANES as u32));
         }
-        upper
+        Some((outers != WHOLE_RUN, if outers == 0 { 0 } else { self.seeing(simd, moves, outers)? }))
     }
 
-    /// Blends the values at `base + starts` with their right neighbours, where those have weight.
+    /// Those of `pixels` that may see the image.
     #[inline(always)]
-    pub fn line(&self, flow: &Flow<'_>, base: usize, starts: &Block<u32>) -> Block {
-        let (values, [step, ..]) = (flow.values.get(base..).unwrap_or_default(), flow.strides());
-        let get = |at: usize| values.get(at).map_or(f32::NAN, |&bytes| flow.decode(bytes));
-        let mut pairs = [[0.0; 2]; BLOCK];
-        if step == 1 {
-            for (pair, &start) in pairs.iter_mut().zip(starts) {
-                // Nearly always, one load fetches both.
-                *pair = match values.get(start as usize..(start as usize).wrapping_add(2)) {
-                    Some(&[left, right]) => [flow.decode(left), flow.decode(right)],
-                    _ => [get(start as usize), f32::NAN],
-                };
-            }
-        } else {
-            for (pair, &start) in pairs.iter_mut().zip(starts) {
-                *pair = [get(start as usize), get((start as usize).saturating_add(step))];
-            }
+    fn seeing<S: Simd>(&self, simd: S, moves: &Moves<'_>, pixels: Pixels) -> Option<Pixels> {
+        let (Moves { x, y, flow: [u, v], limit }, lanes) = (*moves, S::F32_LANES);
+        let [half_x, half_y] = self.centre;
+        // The second bound leaves out most invalid flow. Asking about the rest is harmless.
+        let reach = |half: f32| (half + self.margin).min(limit + FAR);
+        let (mut left, mut blind) = (pixels, 0);
+        while left != 0 {
+            let vector = left.trailing_zeros() as usize / lanes;
+            let columns = load(simd, &COLUMNS, vector)?;
+            let from_x = simd.add_f32s(columns, simd.splat_f32s(x as i32 as f32 - half_x));
+            let across = simd.add_f32s(from_x, load(simd, u.0, vector)?);
+            let down =
+                simd.add_f32s(simd.splat_f32s(y as i32 as f32 - half_y), load(simd, v.0, vector)?);
+            let beyond = simd.or_m32s(
+                exceeds(simd, &[across], reach(half_x)),
+                exceeds(simd, &[down], reach(half_y)),
+            );
+            blind |= sign_bits(simd, all_bits(simd, beyond)) << (vector * lanes);
+            left &= !(((1 << lanes) - 1) << (vector * lanes));
         }
-        let mut line = [0.0; BLOCK];
-        for i in 0..BLOCK {
-            let [from, right] = pairs[i];
-            let to = if self.right[i] > 0.0 { right } else { from };
-            let valid = (from.abs() <= flow.limit) & (to.abs() <= flow.limit);
-            line[i] = if valid { lerp(from, to, self.right[i]) } else { f32::NAN };
-        }
-        line
+        Some(pixels & !blind)
     }
+}
+
+/// Each pixel's distance from the start of its run.
+const COLUMNS: Block = {
+    let (mut columns, mut i) = ([0.0; BLOCK], 0);
+    while i < BLOCK {
+        (columns[i], i) = (i as f32, i + 1);
+    }
+    columns
+};
+
+/// All ones where `mask` is set, and 0 elsewhere.
+#[inline(always)]
+fn all_bits<S: Simd>(simd: S, mask: S::m32s) -> S::u32s {
+    simd.select_u32s(mask, simd.splat_u32s(u32::MAX), simd.splat_u32s(0))
 }

@@ -1,12 +1,13 @@
 //! Backward warping of an image by a flow field.
 
-use super::block::{each_run, round};
-use super::gather::{Run, bytes, floats, grey_floats};
-use super::moves::{Moves, Pixels, each_pixel};
-use super::window::vector;
+use super::block::round;
+use super::pixels::{by_pixels, by_words};
+use super::runs::{Runs, each_run};
+use super::taps::{Moves, Pixels, Taps};
 use super::{Bilinear, Flow, Image, Layout, Size};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Result, ensure, ensure_len};
+use crate::index::set_bits;
 use crate::memory::Element;
 use pulp::Simd;
 
@@ -24,15 +25,20 @@ pub enum Border {
 pub trait Level: Element + Into<f32> {
     /// The value nearest to an interpolated one.
     fn nearest(value: f32) -> Self;
+}
 
-    /// One vector of little-endian values from the front of `values`.
-    #[doc(hidden)]
-    fn load<S: Simd>(simd: S, values: &[Self::Bytes]) -> Option<S::f32s>;
+impl Level for f32 {
+    #[inline(always)]
+    fn nearest(value: f32) -> Self {
+        value
+    }
+}
 
-    /// Samples an interleaved image at the inner positions of a run. Returns whether it has a
-    /// kernel for that many channels.
-    #[doc(hidden)]
-    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool;
+impl Level for u8 {
+    #[inline(always)]
+    fn nearest(value: f32) -> Self {
+        round(value) as u8
+    }
 }
 
 /// Samples `image` at each pixel's position plus its flow: with flow from frame A to frame B, this
@@ -78,89 +84,38 @@ fn warp_interleaved<T: Level>(
     out: &mut [T],
 ) -> Result {
     let channels = image.size().channels;
-    let has_kernels =
-        image.strides()[0] == channels && image.is_little_endian() && image.values.len() < 1 << 31;
-    each_run(
-        cpu,
-        Size { channels, ..flow.size() },
-        out,
-        #[inline(always)]
-        |x, y, out| {
-            let mut spares = (None, None);
-            let step = [flow.run(x, y, 0, &mut spares.0), flow.run(x, y, 1, &mut spares.1)];
-            let moves = Moves { x, y, flow: step, limit: flow.limit };
-            let smooth = match channels {
-                1 => moves.sample_image::<T, 1>(cpu, image, out),
-                3 => moves.sample_image::<T, 3>(cpu, image, out),
-                4 => moves.sample_image::<T, 4>(cpu, image, out),
-                _ => None,
-            };
-            let left = smooth.unwrap_or_else(
-                #[inline(always)]
-                || {
-                    let mut run = Run::new(image.values, image.strides()[1]);
-                    let outer = run.locate(image, &moves);
-                    if has_kernels && T::sample_run(channels, &run, out) {
-                        outer
-                    } else {
-                        Pixels::MAX
-                    }
-                },
-            );
-            if left != 0 {
-                sample_each(image, &moves, border, left, out);
-            }
-            Ok(())
-        },
-    )
+    let packed = if image.strides()[0] == channels { size_of::<T>() * channels } else { 0 };
+    let work = || Warp { image, flow, border, packed, taps: Taps::new(image, border) };
+    each_run(cpu, Size { channels, ..flow.size() }, [out], work)
 }
 
-impl Level for f32 {
-    #[inline(always)]
-    fn nearest(value: f32) -> Self {
-        value
-    }
-
-    #[inline(always)]
-    fn load<S: Simd>(_: S, values: &[[u8; 4]]) -> Option<S::f32s> {
-        let bytes = values.get(..S::F32_LANES)?;
-        bytemuck::try_pod_read_unaligned(bytes.as_flattened()).ok()
-    }
-
-    #[inline(always)]
-    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool {
-        match channels {
-            1 => grey_floats(run, out),
-            2 => floats::<2>(run, out),
-            3 => floats::<3>(run, out),
-            4 => floats::<4>(run, out),
-            _ => return false,
-        }
-        true
-    }
+struct Warp<'a, T: Level> {
+    image: &'a Image<'a, T>,
+    flow: &'a Flow<'a>,
+    border: Border,
+    /// The bytes of a pixel if the next follows it directly, or else 0.
+    packed: usize,
+    taps: Taps,
 }
 
-impl Level for u8 {
+impl<T: Level> Runs<T, 1> for Warp<'_, T> {
     #[inline(always)]
-    fn nearest(value: f32) -> Self {
-        round(value) as u8
-    }
-
-    #[inline(always)]
-    fn load<S: Simd>(_: S, values: &[[u8; 1]]) -> Option<S::f32s> {
-        let bytes = values.get(..S::F32_LANES)?;
-        Some(vector::<S>(bytes.iter().map(|&[byte]| byte.into())))
-    }
-
-    #[inline(always)]
-    fn sample_run(channels: usize, run: &Run<'_, Self>, out: &mut [Self]) -> bool {
-        match channels {
-            1 => bytes::<1>(run, out),
-            3 => bytes::<3>(run, out),
-            4 => bytes::<4>(run, out),
-            _ => return false,
+    fn fill<S: Simd>(&mut self, simd: S, x: usize, y: usize, [out]: [&mut [T]; 1]) -> Option<()> {
+        let (image, mut spares) = (self.image, [None; 2]);
+        let moves = Moves::new(self.flow, x, y, &mut spares);
+        let ((any, edge), taps) = (self.taps.locate(simd, &moves)?, &self.taps);
+        match (size_of::<T>(), self.packed) {
+            _ if !any => out.fill(T::zeroed()),
+            (1, 1) => by_words::<S, T, 1>(simd, image, taps, out)?,
+            (1, 2) if !SMALL => by_words::<S, T, 2>(simd, image, taps, out)?,
+            (1, 3) if !SMALL => by_words::<S, T, 3>(simd, image, taps, out)?,
+            (size, 4) if size == 4 || !SMALL => by_words::<S, T, 4>(simd, image, taps, out)?,
+            _ => by_pixels(simd, image, taps, out)?,
         }
-        true
+        if edge != 0 {
+            sample_each(image, &moves, self.border, edge, out);
+        }
+        Some(())
     }
 }
 
@@ -179,7 +134,7 @@ fn sample_each<T: Level>(
         Border::Zeros => at as usize,
         Border::Nearest => (at.max(0) as usize).min(length.wrapping_sub(1)),
     };
-    for i in each_pixel(pixels) {
+    for i in set_bits(pixels) {
         let Some(pixel) = out.get_mut(i * channels..(i + 1) * channels) else { return };
         let (u, v) = (u.at(i), v.at(i));
         if !(u.abs() <= limit && v.abs() <= limit) {

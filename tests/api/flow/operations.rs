@@ -106,6 +106,35 @@ fn check_warp<T: Level>(image: &Image<'_, T>, field: &Flow<'_>, fill: T, toleran
     }
 }
 
+fn check_resize(field: &Flow<'_>, width: usize, height: usize) {
+    let (old, new) = (field.size(), Size::new(width, height, 2));
+    // In single precision, which decides whether a pixel has any weight.
+    let source = |at: usize, old: usize, new: usize| {
+        let centre = (at as f32 + 0.5) * (old as f32 / new as f32) - 0.5;
+        f64::from(centre.clamp(0.0, old as f32 - 1.0))
+    };
+    let (across, down) = (width as f32 / old.width as f32, height as f32 / old.height as f32);
+    let expected = planar(positions(new).map(|(x, y)| {
+        let [u, v] = sample(field, source(x, old.width, width), source(y, old.height, height))?;
+        Some([u * across, v * down])
+    }));
+    for cpu in Cpu::levels() {
+        let mut out = vec![f32::NAN; expected.len()];
+        flow::resize(cpu, field, width, height, &mut out).unwrap();
+        assert_close(&out, &expected, 1e-4 * across.max(down).max(1.0));
+    }
+}
+
+#[test]
+fn resize_matches_across_strips_of_columns() {
+    let value = |i: usize| if i % 997 == 5 { INVALID } else { (i % 89) as f32 / 16.0 };
+    let values: Vec<_> = (0..4001 * 3 * 2).map(value).collect();
+    let field = Flow::new(&values, Size::new(4001, 3, 2), Layout::Planar).unwrap();
+    for width in [1, 3, 1280, 2500, 4000, 4001, 4002, 9000] {
+        check_resize(&field, width, 4);
+    }
+}
+
 /// Values of 3e9 are invalid, as in a `.flo` file.
 fn limited(grid: &Grid<f32>) -> Flow<'_> {
     grid.view().with_limit(1e9)
@@ -115,14 +144,23 @@ proptest! {
     #![proptest_config(seeded(96))]
 
     #[test]
-    fn warp_matches(floats in grid(-1.0..1.0f32, 1..6usize), bytes in grid(any::<u8>(), 1..6usize), field in motion()) {
+    fn warp_matches(floats in grid(-1.0..1.0f32, 1..10usize), bytes in grid(any::<u8>(), 1..10usize), field in motion()) {
         check_warp(&floats.view(), &field.view(), f32::NAN, 1e-6);
         check_warp(&bytes.view(), &limited(&field), 0xFF, 0.5001);
+        check_warp(&floats.view().channel(0).unwrap(), &field.view().with_limit(1.2), f32::NAN, 1e-6);
     }
 
     #[test]
-    fn compose_and_consistency_match(first in motion(), second in motion()) {
-        let (first, second) = (limited(&first), limited(&second));
+    fn compose_and_consistency_match(first in motion(), second in motion(), kind in 0..4) {
+        let tame = Grid(second.0.iter().map(|&v| if v == 3e9 { f32::INFINITY } else { v }).collect(), second.1, second.2);
+        // Every other column is neither planar nor, if the field is, interleaved.
+        let ([step, row, plane], size) = (second.view().strides(), second.view().size());
+        let apart = Flow::strided(second.view().bytes(), Size { width: size.width / 2, ..size }, [2 * step, row, plane]);
+        let (first, second) = (limited(&first), match kind {
+            0 => limited(&second),
+            1 => apart.unwrap().with_limit(1e9),
+            _ => tame.view(),
+        });
         let pairs = positions(first.size()).map(|at| {
             let (x, y) = target(&first, at)?;
             Some((first.pixel::<2>(at.0, at.1)?, sample(&second, x, y)?))
@@ -142,20 +180,8 @@ proptest! {
     }
 
     #[test]
-    fn resize_matches(field in motion(), across in 0..4usize, down in 0..3usize) {
-        let field = limited(&field);
-        let (old, [across, down]) = (field.size(), [across, down].map(|power| 1 << power));
-        let new = Size::new(old.width * across, old.height * down, 2);
-        let source = |at: usize, by: usize, old: usize| ((at as f64 + 0.5) / by as f64 - 0.5).clamp(0.0, old as f64 - 1.0);
-        let expected = planar(positions(new).map(|(x, y)| {
-            let [u, v] = sample(&field, source(x, across, old.width), source(y, down, old.height))?;
-            Some([u * across as f32, v * down as f32])
-        }));
-        for cpu in Cpu::levels() {
-            let mut out = vec![f32::NAN; expected.len()];
-            flow::resize(cpu, &field, new.width, new.height, &mut out).unwrap();
-            assert_close(&out, &expected, 1e-4);
-        }
+    fn resize_matches(field in motion(), width in 1..300usize, height in 1..30usize) {
+        check_resize(&limited(&field), width, height);
     }
 
     #[test]
@@ -191,7 +217,7 @@ fn the_wheel_paints_invalid_flow_black_and_darkens_flow_past_the_maximum() {
 #[test]
 fn threads_change_nothing_and_empty_fields_work() {
     let threads = Threads::new(3).unwrap();
-    for size in [Size::new(400, 301, 2), Size::new(0, 5, 2), Size::new(5, 0, 2)] {
+    for size in [Size::new(700, 501, 2), Size::new(0, 5, 2), Size::new(5, 0, 2)] {
         let values: Vec<f32> = (0..size.values()).map(|i| (i % 89) as f32 / 16.0 - 2.0).collect();
         let field = Flow::new(&values, size, Layout::Planar).unwrap();
         let [serial, parallel] = [Cpu::detect(), threads.cpu()].map(|cpu| {
@@ -200,7 +226,11 @@ fn threads_change_nothing_and_empty_fields_work() {
             flow::compose(cpu, &field, &field, &mut composed).unwrap();
             flow::warp(cpu, &field, &field, Border::Nearest, &mut warped).unwrap();
             flow::color_wheel(cpu, &field, None, &mut rgb).unwrap();
-            (composed, warped, rgb, flow::endpoint_error(cpu, &field, &field, 3.0).unwrap())
+            let mut resized = vec![0.0; 4 * size.values()];
+            flow::resize(cpu, &field, 2 * size.width, 2 * size.height, &mut resized).unwrap();
+            let other = Flow::new(&warped, size, Layout::Planar).unwrap();
+            let score = flow::endpoint_error(cpu, &field, &other, 9.0).unwrap();
+            (composed, warped, rgb, score, resized)
         });
         assert!(serial == parallel && serial.3.within == size.pixels() as u64);
     }
