@@ -16,7 +16,7 @@ crate::layout! {
         pub edge_ids: [u32; edges],
         /// The parent's relation of each edge. Only flattening uses it.
         pub edge_types: [u32; edges],
-        /// Scratch. If it has a slot for every node of the parent, large jobs run faster.
+        /// Scratch. With a sixteenth more slots than the parent has nodes, large jobs run faster.
         pub slots: [u32; Table::slots(nodes)],
         /// Scratch.
         pub offsets: [u32; 2, types],

@@ -1,7 +1,8 @@
 //! New numbers for nodes, in the order in which they are first seen.
 
+use crate::cpu::SMALL;
 use crate::error::{Error, Result};
-use crate::index::{Table, hash_words, heap_sort};
+use crate::index::{Table, hash_words, heap_sort, set_bits};
 use crate::memory::{Access, Padded};
 
 /// The number of a node that was not seen.
@@ -20,6 +21,8 @@ enum Lookup<'a> {
 pub(crate) struct Numbering<'a, 'k> {
     keys: &'a mut Padded<'k, u32>,
     lookup: Lookup<'a>,
+    /// The slots that the lookup does not use.
+    spare: &'a mut [u32],
 }
 
 impl<'a, 'k> Numbering<'a, 'k> {
@@ -32,17 +35,20 @@ impl<'a, 'k> Numbering<'a, 'k> {
         uses: usize,
     ) -> Result<Self> {
         let rows = keys.len().saturating_add(uses);
-        let mut lookup = if limit <= slots.len() && limit / DENSE_SHARE <= rows {
-            let numbers = slots.at_mut(..limit)?;
-            numbers.fill(ABSENT);
-            Lookup::Dense(numbers)
+        let dense = limit <= slots.len() && limit / DENSE_SHARE <= rows;
+        let rows = rows.min(keys.capacity());
+        let used = if dense { limit } else { Table::slots(rows).min(slots.len()) };
+        let (slots, spare) = slots.split_at_mut_checked(used).unwrap_or_default();
+        let mut lookup = if dense {
+            slots.fill(ABSENT);
+            Lookup::Dense(slots)
         } else {
-            Lookup::Hashed(Table::new(slots, rows.min(keys.capacity()))?)
+            Lookup::Hashed(Table::new(slots, rows)?)
         };
         for (&key, number) in keys.iter().zip(0..) {
             lookup.find_or_insert(keys, key, number)?;
         }
-        Ok(Self { keys, lookup })
+        Ok(Self { keys, lookup, spare })
     }
 
     /// The keys, in the order of their numbers.
@@ -62,32 +68,21 @@ impl<'a, 'k> Numbering<'a, 'k> {
         .unwrap_or(ABSENT)
     }
 
-    /// Appends to the `len` entries of `kept` the positions, counted from `first`, of the `ids` whose
-    /// keys have a number. Returns the new length, which goes on past the end of `kept`.
-    #[inline]
-    pub fn keep(
-        &self,
-        ids: &[u32],
-        base: u32,
-        first: u32,
-        kept: &mut [u32],
-        mut len: usize,
-    ) -> usize {
-        // Every position is written and only some are kept, since no branch predicts which.
-        let mut offer = |at: usize, number: u32| {
-            if let Some(slot) = kept.get_mut(len) {
-                *slot = first.wrapping_add(at as u32);
-            }
-            len += usize::from(number != ABSENT);
+    /// Ends the numbering, for asking about many keys of which most have no number.
+    pub fn into_sieve(mut self, limit: usize) -> Sieve<'a, 'k> {
+        let spare = core::mem::take(&mut self.spare);
+        let wanted = limit.div_ceil(32).min(self.keys.len()).saturating_mul(2);
+        let Some(power) = wanted.min(spare.len()).checked_ilog2().filter(|_| !SMALL) else {
+            return Sieve { numbering: self, words: &[u32::MAX], exact: false };
         };
-        let keys = ids.iter().map(|id| id.wrapping_add(base)).enumerate();
-        match &self.lookup {
-            Lookup::Dense(numbers) => {
-                keys.for_each(|(at, key)| offer(at, *numbers.get(key as usize).unwrap_or(&ABSENT)))
+        let words = spare.get_mut(..1 << power).unwrap_or_default();
+        words.fill(0);
+        for &key in self.keys.iter() {
+            if let Some(word) = words.get_mut((key as usize / 32) & ((1 << power) - 1)) {
+                *word |= 1 << (key % 32);
             }
-            Lookup::Hashed(_) => keys.for_each(|(at, key)| offer(at, self.find(key))),
         }
-        len
+        Sieve { numbering: self, exact: words.len() >= limit.div_ceil(32), words }
     }
 
     /// The number of `key`, which is the next one if the key is new.
@@ -125,6 +120,39 @@ impl<'a, 'k> Numbering<'a, 'k> {
     }
 }
 
+/// A finished numbering behind a bit for each key, which unlike the numbers stays in the cache.
+pub(crate) struct Sieve<'a, 'k> {
+    pub numbering: Numbering<'a, 'k>,
+    /// A power of two of them.
+    words: &'a [u32],
+    /// Whether there are so many that no keys share a bit.
+    exact: bool,
+}
+
+impl Sieve<'_, '_> {
+    /// Calls `visit(position, id)` for each of the `ids` whose key has a number.
+    #[inline(always)]
+    pub fn each_numbered(&self, ids: &[u32], base: u32, mut visit: impl FnMut(usize, u32)) {
+        let Some(last) = self.words.len().checked_sub(1) else { return };
+        let push = |mask: u64, id: &u32| {
+            let key = id.wrapping_add(base);
+            Some(
+                2 * mask + u64::from(self.words.get((key as usize / 32) & last)? >> (key % 32) & 1),
+            )
+        };
+        // No branch predicts which have one, so they are first gathered in a mask.
+        for (chunk, ids) in ids.chunks(64).enumerate() {
+            let Some(mask) = ids.iter().rev().try_fold(0, push) else { return };
+            for at in set_bits(mask) {
+                let Some(&id) = ids.get(at) else { return };
+                if self.exact || self.numbering.find(id.wrapping_add(base)) != ABSENT {
+                    visit(64 * chunk + at, id);
+                }
+            }
+        }
+    }
+}
+
 impl Lookup<'_> {
     #[inline(always)]
     fn find_or_insert(&mut self, keys: &[u32], key: u32, next: u32) -> Result<u32> {
@@ -138,6 +166,36 @@ impl Lookup<'_> {
                 let matches = |row: u32| keys.get(row as usize) == Some(&key);
                 table.find_or_insert(hash_words([key]), next, matches)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::seeded;
+    use proptest::{
+        collection::{btree_set, vec},
+        prelude::*,
+    };
+
+    proptest! {
+        #![proptest_config(seeded(128))]
+
+        #[test]
+        fn a_sieve_of_any_size_matches_a_filter(
+            chosen in btree_set(0..900u32, 0..80),
+            ids in vec(0..800u32, 0..200),
+            spare in prop_oneof![0..70usize, 700..1000usize],
+        ) {
+            let (mut buffer, mut slots) = (vec![0; chosen.len()], vec![7; Table::slots(chosen.len()) + spare]);
+            let mut keys = Padded::new("nodes", &mut buffer);
+            let mut numbering = Numbering::new(&mut keys, &mut slots, 900, chosen.len()).unwrap();
+            chosen.iter().for_each(|&key| numbering.add_distinct(key).unwrap());
+            let mut found = Vec::new();
+            numbering.into_sieve(900).each_numbered(&ids, 100, |at, id| found.push((at, id)));
+            let expected = ids.into_iter().enumerate().filter(|(_, id)| chosen.contains(&(id + 100)));
+            prop_assert_eq!(found, expected.collect::<Vec<_>>());
         }
     }
 }

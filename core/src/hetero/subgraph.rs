@@ -40,7 +40,7 @@ impl Graph<'_> {
         }
         let mut draft = Draft::new(self, space.storage, edge_ids)?;
         copy(draft.storage.node_starts, nodes.starts)?;
-        self.induce(&numbering, labels, &mut draft)?;
+        self.induce(numbering, labels, &mut draft)?;
         self.finish(draft, keys, labels)
     }
 
@@ -96,7 +96,7 @@ impl Graph<'_> {
             *start = keys.partition_point(|key| key < start) as u32;
         }
         let uses = keys.len().saturating_mul(8);
-        self.induce(&Numbering::new(&mut keys, slots, limit, uses)?, Nodes::Relabel, &mut draft)?;
+        self.induce(Numbering::new(&mut keys, slots, limit, uses)?, Nodes::Relabel, &mut draft)?;
         self.finish(draft, keys, Nodes::Relabel)
     }
 
@@ -166,41 +166,44 @@ impl Graph<'_> {
     }
 
     /// Writes the edges among the numbered nodes, whose types begin at the draft's `node_starts`.
-    fn induce(&self, nodes: &Numbering<'_, '_>, labels: Nodes, draft: &mut Draft<'_>) -> Result {
-        let mut len = 0;
+    fn induce(&self, nodes: Numbering<'_, '_>, labels: Nodes, draft: &mut Draft<'_>) -> Result {
+        let (nodes, mut len) = (nodes.into_sieve(self.size().nodes), 0);
         for (at, [src_type, dst_type]) in self.metagraph().enumerate() {
             let Adjacency { starts, neighbours, edge_ids } = self.adjacency(at, Direction::Out)?;
             let src_base = self.nodes(src_type)?.start as u32;
             let dst_base = self.nodes(dst_type)?.start as u32;
             let Storage { node_starts, src, dst, .. } = &mut draft.storage;
-            let (keys, begun) = (nodes.keys().at(span("type", node_starts, src_type)?)?, len);
+            let (keys, begun) =
+                (nodes.numbering.keys().at(span("type", node_starts, src_type)?)?, len);
+            let (first, kept) = (*node_starts.at(dst_type)?, &mut *draft.edge_ids);
+            let (src, dst) = (src.at_mut(..kept.len())?, dst.at_mut(..kept.len())?);
             let node =
                 |at: usize| keys.get(at).map_or(0, |key| key.wrapping_sub(src_base) as usize);
             for new in 0..keys.len() {
                 // The rows lie all over the index, and each would otherwise wait for the last.
-                prefetch(starts, node(new + 16));
-                let soon = starts.get(node(new + 8)).map_or(0, |&start| start as usize);
-                [soon, soon.wrapping_add(16)].into_iter().for_each(|at| prefetch(neighbours, at));
-                let (row, start) = (span("node", starts, node(new))?, len);
-                len = nodes.keep(
-                    neighbours.at(row.clone())?,
-                    dst_base,
-                    row.start as u32,
-                    draft.edge_ids,
-                    len,
-                );
-                let src = src.get_mut(start..len).unwrap_or_default();
-                src.fill(if labels == Nodes::Relabel { new } else { node(new) } as u32);
+                prefetch(starts, node(new + 24));
+                let soon = span("node", starts, node(new + 12)).unwrap_or_default();
+                prefetch(neighbours, soon.start);
+                prefetch(neighbours, soon.end.wrapping_sub(1).min(soon.start.wrapping_add(16)));
+                let row = span("node", starts, node(new))?;
+                let own = if labels == Nodes::Relabel { new } else { node(new) } as u32;
+                nodes.each_numbered(neighbours.at(row.clone())?, dst_base, |at, id| {
+                    // Past the end of the room only the count goes on, for the error to report.
+                    if let (Some(src), Some(dst), Some(edge)) =
+                        (src.get_mut(len), dst.get_mut(len), kept.get_mut(len))
+                    {
+                        (*src, *dst, *edge) = (own, id, (row.start + at) as u32);
+                    }
+                    len += 1;
+                });
             }
-            // Past the end of the room only the count goes on, for the error to report.
-            let first = *node_starts.at(dst_type)?;
-            let kept = draft.edge_ids.get_mut(begun..len).unwrap_or_default();
+            // A loop of its own lets the reads from all over the index overlap.
+            let kept = kept.get_mut(begun..len).unwrap_or_default();
             for (dst, edge) in dst.get_mut(begun..).unwrap_or_default().iter_mut().zip(kept) {
-                *dst = *neighbours.at(*edge as usize)?;
-                *edge = *edge_ids.at(*edge as usize)?;
                 if labels == Nodes::Relabel {
-                    *dst = nodes.find(dst_base.wrapping_add(*dst)).wrapping_sub(first);
+                    *dst = nodes.numbering.find(dst_base.wrapping_add(*dst)).wrapping_sub(first);
                 }
+                *edge = *edge_ids.at(*edge as usize)?;
             }
             draft.close(at, len)?;
         }

@@ -192,6 +192,7 @@ impl HeteroGraph {
             // A slot for every node makes numbering faster, unless the result is a small share.
             let slots =
                 Table::slots(nodes).max(if size.nodes / 32 <= nodes { size.nodes } else { 0 });
+            let slots = slots + (size.nodes / 16 + 2).min(2 * nodes);
             let typed = if relations.is_some() { edges } else { 0 };
             let ids = |count| zeros("ids", count);
             let mut arrays = [ids(nodes)?, ids(edges)?, ids(slots)?, ids(typed)?];
