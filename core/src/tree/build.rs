@@ -1,9 +1,8 @@
 //! Building a balanced binary tree over items.
 
-use super::dot::dot_rows;
+use super::cluster::{Part, add, cluster};
 use super::draft::node_count;
 use super::image::{Draft, Header};
-use super::select::{Cut, into_ranks};
 use super::{MAX_NODES, NONE, Tree};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::index::{RADIX_COUNTS, radix_sort};
@@ -11,9 +10,6 @@ use crate::memory::{Access, copy};
 use crate::random::Random;
 use crate::{Cpu, layout};
 use core::ops::Range;
-
-/// The most rounds of 2-means for one node.
-const ROUNDS: usize = 8;
 
 /// What puts two items near each other in the tree.
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +40,11 @@ pub struct Items<'a> {
 }
 
 layout! {
-    struct Scratch(items, width) {
+    struct Scratch(items) {
         /// The item at each leaf.
         order: [u32; items],
         spare: [u32; items],
         scores: [f32; items],
-        direction: [f32; width],
         counts: [u32; RADIX_COUNTS],
     }
 }
@@ -74,9 +69,9 @@ impl Items<'_> {
         }
     }
 
-    /// The scratch that [`build`](Self::build) needs.
-    pub const fn scratch_bytes(items: usize, width: usize) -> usize {
-        Scratch::bytes(items, width)
+    /// The scratch that [`build`](Self::build) needs, which is the same at every width.
+    pub const fn scratch_bytes(items: usize, _width: usize) -> usize {
+        Scratch::bytes(items)
     }
 
     /// Builds the tree in `memory`. An error names the item's row.
@@ -92,10 +87,11 @@ impl Items<'_> {
         let header = header(items, width).ok_or(Error::overflow("items"))?;
         let inner = header.nodes as usize - items;
         let first_id = self.check(inner)?;
-        let mut scratch = Scratch::carve(scratch, items, width)?;
+        let mut scratch = Scratch::carve(scratch, items)?;
         let draft = Draft::new(header, memory, header.memory_bytes())?;
 
-        let leaf_rows = draft.embeddings.at_mut(inner * width..)?;
+        let rows = draft.embeddings.split_at_mut_checked(inner * width);
+        let (inner_rows, leaf_rows) = rows.ok_or(Error::internal("rows"))?;
         scratch.order.iter_mut().zip(0..u32::MAX).for_each(|(item, row)| *item = row);
         if let Grouping::Categories(categories) = grouping {
             self.sort(categories, &mut scratch)?;
@@ -105,7 +101,16 @@ impl Items<'_> {
         }
         if let Grouping::Clusters { seed } = grouping {
             ensure(width > 0, "clustering needs embeddings")?;
-            scratch.cluster(cpu, leaf_rows, seed)?;
+            copy(scratch.spare, scratch.order)?;
+            let Scratch { order, spare, scores, .. } = &mut scratch;
+            let part = Part {
+                rows: leaf_rows,
+                order,
+                scores,
+                room: inner_rows,
+                random: Random::new(seed),
+            };
+            cluster(cpu, part, width, spare)?;
         }
 
         for node in 0..inner {
@@ -159,83 +164,12 @@ impl Items<'_> {
     }
 }
 
-impl Scratch<'_> {
-    /// Reorders `rows` and `order` alike, so that each node's two halves are clusters.
-    fn cluster(&mut self, cpu: Cpu<'_>, rows: &mut [f32], seed: u64) -> Result {
-        let (mut random, width) = (Random::new(seed), self.direction.len());
-        copy(self.spare, self.order)?;
-        each_inner_node(self.order.len(), &mut |_, leaves| {
-            if leaves.len() <= 2 {
-                return Ok(());
-            }
-            let rows = rows.at_mut(leaves.start * width..leaves.end * width)?;
-            cpu.vectorize(
-                #[inline(always)]
-                || self.halve(cpu, rows, leaves, &mut random),
-            )
-        })
-    }
-
-    /// 2-means with equal halves: the items most inclined to the first centre form the first half.
-    #[inline(always)]
-    fn halve(
-        &mut self,
-        cpu: Cpu<'_>,
-        rows: &mut [f32],
-        leaves: Range<usize>,
-        random: &mut Random,
-    ) -> Result {
-        let (count, width) = (leaves.len(), self.direction.len());
-        let (half, order) = (count.div_ceil(2), self.order.at_mut(leaves)?);
-        let first = random.below(count as u32) as usize;
-        let second = random.below(count as u32 - 1) as usize;
-        copy(self.direction, rows.row(first, width)?)?;
-        add(self.direction, -1.0, rows.row(second + usize::from(second >= first), width)?);
-
-        for round in 0..ROUNDS {
-            let scores = self.scores.at_mut(..count)?;
-            dot_rows(cpu, rows, self.spare, self.direction, scores)?;
-            let ranks = into_ranks(scores);
-            let mut cut = Cut::new(ranks, half);
-            ranks.iter_mut().for_each(|rank| *rank = cut.passes(*rank).into());
-
-            let leaving = ranks.iter().enumerate().take(half).filter(|&(_, &first)| first == 0);
-            let joining = ranks.iter().enumerate().skip(half).filter(|&(_, &first)| first == 1);
-            let mut settled = round > 0;
-            for ((a, _), (b, _)) in leaving.zip(joining) {
-                swap_rows(order, 1, a, b)?;
-                swap_rows(rows, width, a, b)?;
-                settled = false;
-            }
-            if settled || round + 1 == ROUNDS {
-                break;
-            }
-            self.direction.fill(0.0);
-            let weights = [1.0 / half as f32, -1.0 / (count - half) as f32];
-            for (at, row) in rows.chunks_exact(width.max(1)).enumerate() {
-                add(self.direction, weights[usize::from(at >= half)], row);
-            }
-        }
-        Ok(())
-    }
-}
-
-#[inline(always)]
-fn add(sum: &mut [f32], weight: f32, row: &[f32]) {
-    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
-}
-
-/// Swaps row `a` with the later row `b`.
-#[inline(always)]
-fn swap_rows<T>(rows: &mut [T], width: usize, a: usize, b: usize) -> Result {
-    let (front, back) = rows.split_at_mut_checked(b * width).ok_or(Error::internal("row"))?;
-    front.row_mut(a, width)?.iter_mut().zip(back).for_each(|(a, b)| core::mem::swap(a, b));
-    Ok(())
-}
-
 /// Visits each inner node's code and leaves. Depth first, so that a node's items stay in cache
 /// while its subtree is made. The first child has the larger half.
-fn each_inner_node(items: usize, visit: &mut dyn FnMut(u32, Range<usize>) -> Result) -> Result {
+pub(super) fn each_inner_node(
+    items: usize,
+    visit: &mut dyn FnMut(u32, Range<usize>) -> Result,
+) -> Result {
     let inner = (items as u32).next_power_of_two() - 1;
     let mut waiting = heapless::Vec::<_, 34>::new();
     let mut next = Some((0, 0..items));

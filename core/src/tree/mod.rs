@@ -10,6 +10,7 @@
 
 mod build;
 mod check;
+mod cluster;
 mod dot;
 mod draft;
 mod embeddings;

@@ -49,11 +49,6 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// The memory for a tree of any shape that has [`Links::Parents`] and embeddings alone.
-    pub const fn plain_tree_bytes(nodes: usize, width: usize) -> usize {
-        Rows { width, ..Rows::new(&[], Links::Parents(&[])) }.bytes_for(nodes)
-    }
-
     /// The memory that [`build`](Self::build) needs for the tree, whatever its shape.
     pub const fn tree_bytes(&self) -> usize {
         self.bytes_for(self.ids.len())

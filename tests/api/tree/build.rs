@@ -1,7 +1,7 @@
 use super::{floats, image, leaves};
 use graflow::core::random::Random;
 use graflow::tree::{Grouping, Items, OwnedTree, Tree};
-use graflow::{Cpu, ErrorKind};
+use graflow::{Cpu, ErrorKind, Threads};
 use graflow_tests::{assert_close, seeded};
 use proptest::prelude::*;
 
@@ -33,6 +33,20 @@ proptest! {
             assert_close(tree.embedding(node).unwrap(), &Vec::from_iter(pairs.map(|(a, b)| (a + b) / 2.0)), 1e-6);
             prop_assert_eq!(tree.id(node), Some(ids[count - 1] + 1 + tree.codes()[node as usize]));
         }
+    }
+}
+
+#[test]
+fn threads_build_the_same_tree() {
+    let mut random = Random::new(1);
+    for (count, workers) in [(4096, 2), (9001, 5)] {
+        let ids: Vec<u64> = (0..count).collect();
+        let embeddings: Vec<f32> = (0..19 * count).map(|_| random.unit()).collect();
+        let items = Items { ids: &ids, embeddings: &embeddings, width: 19 };
+        let threads = Threads::new(workers).unwrap();
+        let [serial, split] = [Cpu::detect(), threads.cpu()]
+            .map(|cpu| OwnedTree::build(cpu, &items, Grouping::Clusters { seed: 3 }).unwrap());
+        assert!(image(&serial.view()) == image(&split.view()));
     }
 }
 
