@@ -50,7 +50,8 @@ def generate(folder: Path, width: int, height: int) -> None:
     write_flow(folder / "truth.oflow", truth.astype("f4"))
 
 
-def compare(folder: Path, label: str) -> None:
+def compare(folder: Path, label: str, kinds: str = "u8x3 f32x1 f32x3", scale: float = 2) -> None:
+    """Prints the rows for one size, with these kinds of image and this factor for resizing."""
     mask, truth = np.load(folder / "mask.npy"), read_flow(folder / "truth.oflow")
     height, width = mask.shape
     y, x = np.mgrid[:height, :width].astype("f4")
@@ -59,15 +60,17 @@ def compare(folder: Path, label: str) -> None:
     write_flow(folder / "dense.oflow", dense)
     rough = dense + np.random.default_rng(3).normal(0, 2, dense.shape).astype("f4")
     write_flow(folder / "rough.oflow", rough)
-    rgb = np.random.default_rng(2).integers(0, 256, (height, width, 3), "u1")
-    images = {"u8x3": rgb, "f32x1": rgb[..., 0].astype("f4"), "f32x3": rgb.astype("f4")}
-    for name, image in images.items():
-        np.save(folder / f"{name}.npy", image)
-    ours = graflow("flow", folder)
+    images = {}
+    for name in kinds.split():
+        levels = np.random.default_rng(2).integers(0, 256, (height, width, int(name[-1]))).squeeze()
+        images[name] = levels.astype("u1" if name[0] == "u" else "f4")
+        np.save(folder / f"{name}.npy", images[name])
+    resized = round(scale * width), round(scale * height)
+    ours = graflow("flow", folder, *map(str, resized), *images)
 
     def check(name: str, expected: Any, tolerance: float, share: float = 1.0) -> None:
         found = np.load(folder / f"{name}.out.npy").astype("f8")
-        assert np.mean(abs(found - np.ravel(expected)) <= tolerance) >= share, name
+        assert np.isclose(found, np.ravel(expected), 0, tolerance).mean() >= share, name
 
     def bare_read(buffer: Array = np.empty_like(truth)) -> None:  # noqa: B008
         with (folder / "truth.oflow").open("rb", buffering=0) as file:
@@ -96,7 +99,12 @@ def compare(folder: Path, label: str) -> None:
         return agree
 
     def resize() -> list[Array]:
-        return [cv2.resize(2 * plane, (2 * width, 2 * height)) for plane in dense]
+        factors = resized[0] / width, resized[1] / height
+        if scale < 1:  # Multiplying the smaller field is quicker.
+            return [
+                by * cv2.resize(plane, resized) for by, plane in zip(factors, dense, strict=True)
+            ]
+        return [cv2.resize(by * plane, resized) for by, plane in zip(factors, dense, strict=True)]
 
     def report(work: str, name: str, peer: str, run: Any, target: float | None) -> None:
         row(f"{work}, {label}", ours[name], {peer: fastest(run)}, target)
@@ -109,19 +117,21 @@ def compare(folder: Path, label: str) -> None:
     for kind, field in (("smooth", dense), ("rough", rough)):
         for name, image in images.items():
             peer = partial(remap, image, field)
-            check(f"{name}-{kind}", peer(), 1 if name == "u8x3" else 0.1)
+            # With 2 or 5 channels OpenCV rounds positions to a 32nd of a pixel.
+            tolerance = 8 if name[-1] in "25" else 1 if name[0] == "u" else 0.1
+            check(f"{name}-{kind}", peer(), tolerance)
             report(f"warp {name} by {kind} flow", f"{name}-{kind}", "cv2.remap", peer, 2)
     check("epe", epe(), 1e-4)
     report("EPE", "epe", "numpy", epe, 4)
     check("color", flow_vis.flow_to_color(interleaved), 1)
     report("colour wheel", "color", "flow_vis", partial(flow_vis.flow_to_color, interleaved), 10)
-    # Where a chain leaves the picture the two sides mark it differently.
-    check("compose", compose(), 1e-3, 0.9)
-    report("compose", "compose", "cv2.remap", compose, None)
+    # Where a chain leaves the picture the peer gives NaN.
+    check("compose", np.nan_to_num(compose(), nan=-np.inf), 1e-3, 0.999)
+    report("compose", "compose", "cv2.remap", compose, 2)
     check("consistency", consistency(), 0, 0.9999)
-    report("consistency", "consistency", "cv2.remap + numpy", consistency, None)
+    report("consistency", "consistency", "cv2.remap + numpy", consistency, 2)
     check("resize", resize(), 1e-3)
-    report("resize to double", "resize", "cv2.resize", resize, None)
+    report(f"resize by {scale}", "resize", "cv2.resize", resize, 2)
 
 
 def main() -> None:
@@ -131,6 +141,12 @@ def main() -> None:
         for width, height in ((640, 480), (1242, 375)):
             generate(folder, width, height)
             compare(folder, f"{width}x{height}")
+        for width, height, kinds, scale in (
+            (97, 61, "u8x1 f32x2", 3.3),
+            (1917, 1079, "u8x4 f32x5", 0.6),
+        ):
+            generate(folder, width, height)
+            compare(folder, f"{width}x{height}", kinds, scale)
         if CASES and (shirt := CASES / "flow/frames/real_shirt").is_dir():
             shutil.copyfile(shirt / "flow.oflow", folder / "truth.oflow")
             for file in ("mask.npy", "adjacency.pkl"):

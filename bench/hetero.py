@@ -1,6 +1,7 @@
 """Graph files, subgraphs, SpMM and whole GNNs beside DGL, PyG, torch, scipy and onnxruntime.
 
-GRAFLOW_SIZES chooses among small, cora, full (Cora's size with no zeros) and large.
+GRAFLOW_SIZES chooses among small, cora, full (Cora's size with no zeros), large, and
+chain and even, which have odd sizes and no models.
 GAT is left out on the large graph, where DGL needs four seconds for a run.
 """
 
@@ -30,6 +31,8 @@ SIZES = {
     "cora": ("Cora's size", 2708, 10_556, 1433),
     "full": ("Cora's size, with no zeros in the features", 2708, 10_556, 1433),
     "large": ("5M edges", 250_000, 5_000_000, 16),
+    "chain": ("a chain of 200,003 nodes, in order", 200_003, 200_002, 0),
+    "even": ("400,009 edges, evenly spread", 30_011, 400_009, 0),
 }
 
 
@@ -48,10 +51,13 @@ def contest(peers: Work) -> dict[str, float]:
 
 
 def generate(size: str) -> tuple[torch.Tensor, torch.Tensor]:
-    """The features and the unsorted edges. Degrees follow a power law."""
+    """The features and the edges. Unless the name says otherwise, degrees follow a power law."""
     _, nodes, edges, width = SIZES[size]
     random = np.random.default_rng(0)
-    ends = random.permutation(nodes)[(nodes * random.random((2, edges)) ** 3).astype(np.int64)]
+    skew = 1 if size == "even" else 3
+    ends = random.permutation(nodes)[(nodes * random.random((2, edges)) ** skew).astype(np.int64)]
+    if size == "chain":
+        ends = np.arange(edges) + np.array([[0], [1]])
     x = random.random((nodes, width), np.float32)
     if size == "cora":
         x = (x < 0.0127).astype(np.float32)
@@ -73,14 +79,20 @@ def structure(size: str, folder: Path, count: int, ends: torch.Tensor) -> None:
     nodes, edges = (torch.from_numpy(random.permutation(n)[: n // 10]) for n in (count, len(src)))
     np.save(folder / "nodes.npy", nodes.numpy().astype(np.uint32))
     np.save(folder / "edges.npy", edges.numpy().astype(np.uint32))
-    rows = {width: torch.rand(count, width) for width in (16, 64, 256)}
+    rows = {
+        width: torch.rand(count, width)
+        for width in ((16, 64, 256) if SIZES[size][3] else (7, 33, 100))
+    }
     for width, x in rows.items():
         np.save(folder / f"x{width}.npy", x.numpy())
-    ours, small = graflow("hetero", folder), size != "large"
+    ours, small = graflow("hetero", folder, *map(str, rows)), len(src) < 100_000
 
     load = partial(dgl.load_graphs, str(folder / "graph.bin"))
     peers = contest({"DGL": load})
     row("load a file", ours["load"], peers, 3, small)
+    if not small:
+        bare = fastest(partial(np.fromfile, folder / "graph.bin", "u1"))
+        row("load a file", ours["load"], {"reading its bytes alone": bare}, None)
     row("load its bytes, into given memory", ours["open"], peers, 3, small)
     ones, unindexed = np.ones(len(src), np.float32), dgl.graph((src, dst), num_nodes=count)._graph
     coo = scipy.sparse.coo_matrix((ones, (src.numpy(), dst.numpy())), shape=(count, count))
@@ -208,14 +220,15 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    for size in os.environ.get("GRAFLOW_SIZES", "small cora full large").split():
+    for size in os.environ.get("GRAFLOW_SIZES", " ".join(SIZES)).split():
         heading(f"Graphs: {SIZES[size][0]}")
         x, ends = generate(size)
         if size != "full":
             with tempfile.TemporaryDirectory() as folder:
                 structure(size, Path(folder), len(x), ends)
-        with tempfile.TemporaryDirectory() as folder:
-            models(size, Path(folder), x, ends)
+        if x.shape[1]:
+            with tempfile.TemporaryDirectory() as folder:
+                models(size, Path(folder), x, ends)
 
 
 if __name__ == "__main__":

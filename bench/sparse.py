@@ -31,6 +31,7 @@ from spconv.pytorch.utils import PointToVoxel
 
 Work = Callable[[], Any]
 CONVOLUTIONS = [(4, 16), (32, 32), (64, 64), (128, 128)]
+ODD_CONVOLUTIONS = [(4, 13), (17, 35), (47, 47)]
 
 
 def timed(**peers: Work) -> dict[str, float]:
@@ -156,7 +157,8 @@ def compare(
         "shifted": shifted,
         "shape": np.array(shape, "u4"),
     }
-    for inputs, outputs in CONVOLUTIONS:
+    channels = ODD_CONVOLUTIONS if name in ("solid", "dust") else CONVOLUTIONS
+    for inputs, outputs in channels:
         arrays[f"x{inputs}"] = random.standard_normal((len(coords), inputs), "f4")
         arrays[f"conv{inputs}"] = random.standard_normal((27, inputs, outputs), "f4") / inputs
     np.savez(folder / "in.npz", **arrays)
@@ -198,7 +200,7 @@ def compare(
         row(f"kernel map, size {k}, stride {stride}", ours[label], timed(**works), 5)
 
     pairs = np.load(folder / "k3s1.npy")[-1].item()
-    for inputs, outputs in CONVOLUTIONS:
+    for inputs, outputs in channels:
         label, (x, z) = f"conv{inputs}", (make() for make in tensors(inputs))
         first, second = (convolution(engine, arrays[label]) for engine in (ME, sp))
         z = second(z).replace_feature(z.features)

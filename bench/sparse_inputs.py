@@ -41,6 +41,9 @@ def clouds() -> Iterator[tuple[str, Array, float]]:
         scan(np.linspace(-0.5, 0.3, 300), np.linspace(0, 1.1, 400), [2.5, 2, 1.2], 2),
         0.02,
     )
+    random = np.random.default_rng(3)
+    yield "solid", random.uniform(0, 23, (60_001, 3)).astype("f4"), 1
+    yield "dust", random.uniform(-150, 150, (20_011, 3)).astype("f4"), 1
     for path in sorted(CASES.glob("sparse/cloud_*/params.json")) if CASES else []:
         params = json.loads(path.read_text())
         columns = 3 if params["format"] == "ply" else int(params["format"][-1])

@@ -19,20 +19,20 @@ from paddle.distributed.fleet.dataset import TreeIndex
 from tree_paddle import check
 
 Array = NDArray[Any]
-WIDTH, TOP, BEAMS = 32, 10, (50, 200, 1000)
+TOP, BEAMS = 10, (50, 200, 1000)
 NAMES = (f"tree{number}" for number in count())
 
 
-def inputs(leaves: int) -> dict[str, Any]:
-    """Unit vectors round 1024 centres, under scattered ids."""
+def inputs(leaves: int, width: int, in_order: bool) -> dict[str, Any]:
+    """Unit vectors round 1024 centres, under ids that are scattered or count up."""
     rng = np.random.default_rng(0)
-    centres = rng.normal(size=(1024, WIDTH)).astype("f4")
+    centres = rng.normal(size=(1024, width)).astype("f4")
 
     def draw(rows: int) -> Array:
-        x = centres[rng.integers(0, 1024, rows)] + 0.5 * rng.standard_normal((rows, WIDTH), "f4")
+        x = centres[rng.integers(0, 1024, rows)] + 0.5 * rng.standard_normal((rows, width), "f4")
         return np.asarray(x / np.linalg.norm(x, axis=1, keepdims=True))
 
-    ids = rng.choice(8 * leaves, leaves, replace=False).astype("u8")
+    ids = (np.arange(leaves) if in_order else rng.choice(8 * leaves, leaves, False)).astype("u8")
     return {
         "ids": ids,
         "embeddings": draw(leaves),
@@ -84,7 +84,7 @@ def measure(search: Callable[[Array], Array], queries: Array) -> tuple[Array, fl
 
 def hnsw_runs(given: dict[str, Any], truth: Array) -> list[tuple[int, float, float]]:
     """The ef, recall and seconds for each query of HNSW, with all queries in one call."""
-    index = faiss.IndexHNSWFlat(WIDTH, 16, faiss.METRIC_INNER_PRODUCT)
+    index = faiss.IndexHNSWFlat(given["queries"].shape[1], 16, faiss.METRIC_INNER_PRODUCT)
     index.add(given["embeddings"])
     search, runs = partial(index.search, given["queries"], TOP), []
     for ef in (8, 16, 32, 64, 128, 256):
@@ -115,12 +115,12 @@ def search_rows(folder: Path, ours: dict[str, float], given: dict[str, Any]) -> 
 
 
 print(f"\nPaddle loaded {check()} trees that graflow wrote, and agrees on them.")
-for depth in (16, 20):
+for depth, floats in ((12, 19), (16, 32), (20, 32)):
     with tempfile.TemporaryDirectory() as name:
-        folder, given = Path(name), inputs(1 << depth)
+        folder, given = Path(name), inputs(1 << depth, floats, depth == 12)
         np.savez(folder / "items.npz", **given)
         ours = graflow("tree", folder)
-        heading(f"Trees: 2^{depth} leaves of {WIDTH} floats, built in {duration(ours['build'])}")
+        heading(f"Trees: 2^{depth} leaves of {floats} floats, built in {duration(ours['build'])}")
         paddle_rows(folder, ours, given["targets"].tolist())
         floor = {"parsing its floats alone": ours["parse floats"]}
         row("load text", ours["load text"], floor, 1 / 1.5)

@@ -1,4 +1,4 @@
-//! graflow's side of `flow.py`.
+//! graflow's side of `flow.py`: `flow FOLDER RESIZED_WIDTH RESIZED_HEIGHT IMAGE..`.
 
 use graflow::core::flow::{self, Border, FrameCapacity, Image, Layout, Level, Tolerance};
 use graflow::core::memory::{DType, Tensor};
@@ -49,9 +49,13 @@ fn main() -> Result {
     let (dense, truth, size) = (dense.view(), truth.view(), dense.size());
     let rough = read_flow(folder().join("rough.oflow"))?;
     let fields = [("smooth", dense), ("rough", rough.view())];
-    warp::<u8>("u8x3", fields)?;
-    warp::<f32>("f32x1", fields)?;
-    warp::<f32>("f32x3", fields)?;
+    for name in std::env::args().skip(4) {
+        if name.starts_with("u8") {
+            warp::<u8>(&name, fields)
+        } else {
+            warp::<f32>(&name, fields)
+        }?;
+    }
 
     time("epe", || flow::endpoint_error(cpu, &dense, &truth, 3.0).unwrap());
     save("epe", &[flow::endpoint_error(cpu, &dense, &truth, 3.0)?.mean()])?;
@@ -62,11 +66,13 @@ fn main() -> Result {
     let mask = &mut bytes[..size.pixels()];
     time("consistency", || flow::consistency(cpu, &dense, &dense, Tolerance::USUAL, mask).unwrap());
     save("consistency", mask)?;
-    let mut planes = Array::zeroed(DType::F32, &[4 * size.values()])?;
+    let side = |at| std::env::args().nth(at).and_then(|side| side.parse().ok()).expect("a side");
+    let (width, height): (usize, usize) = (side(2), side(3));
+    let mut planes = Array::zeroed(DType::F32, &[2 * width * height])?;
     let planes = planes.as_mut_slice()?;
-    time("resize", || flow::resize(cpu, &dense, 2 * size.width, 2 * size.height, planes).unwrap());
+    time("resize", || flow::resize(cpu, &dense, width, height, planes).unwrap());
     save("resize", planes)?;
-    let planes = &mut planes[..size.values()];
+    let planes = &mut vec![0.0; size.values()];
     time("compose", || flow::compose(cpu, &dense, &dense, planes).unwrap());
     save("compose", planes)
 }

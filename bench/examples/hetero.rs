@@ -1,4 +1,4 @@
-//! graflow's side of `bench/hetero.py`.
+//! graflow's side of `bench/hetero.py`: `hetero FOLDER WIDTH..` for a graph, or `hetero FOLDER MODEL..`.
 
 use graflow::core::hetero::{Derived, Direction, Fanout, Nodes, Size, Workspace, dgl::File};
 use graflow::core::{index::Groups, kernels::segment::Reduction, model::Model};
@@ -9,7 +9,7 @@ use graflow_bench::{folder, time};
 
 fn main() -> Result {
     if folder().join("graph.bin").exists() {
-        structure()?;
+        return structure();
     }
     std::env::args().skip(2).try_for_each(|name| model(&name))
 }
@@ -51,7 +51,8 @@ fn structure() -> Result {
     cut("khop", &graph, &|graph| graph.khop_in_subgraph(&seed, 2))?;
     cut("sample", &graph, &|graph| graph.sample_neighbours(&seeds, Fanout::Distinct(10), 0))?;
 
-    let (view, room) = (graph.view(), Size { types: 2, relations: 4, ..graph.view().size() });
+    let (view, room) =
+        (graph.view(), Size { nodes: graph.view().size().nodes + 1, ..typed.view().size() });
     let mut memory = Buffer::zeroed(Workspace::bytes(room))?;
     let mut given =
         |name: &str, work: &dyn Fn(Workspace<'_>) -> graflow::core::Result<Derived<'_>>| {
@@ -69,7 +70,7 @@ fn structure() -> Result {
     });
 
     let incoming = graph.indexed(Direction::In)?.adjacency(0, Direction::In)?;
-    for width in [16, 64, 256] {
+    for width in std::env::args().skip(2).map(|width| width.parse().expect("a width")) {
         let x = numpy::read_npy(folder().join(format!("x{width}.npy")))?;
         let (mut y, x) = (x.clone(), x.as_slice()?);
         let out = y.as_mut_slice()?;
