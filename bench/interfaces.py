@@ -57,7 +57,7 @@ def warp(width: int, height: int) -> Job:
 
 def track(width: int, height: int) -> Job:
     np.save("depth.npy", (1000 + 20 * write_flow(width, height).sum(0)).astype("u2"))
-    np.savetxt("camera.txt", [[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]])
+    np.savetxt("camera.txt", np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]]))
     files = "--depth depth.npy --target-depth depth.npy --intrinsics camera.txt --flow flow.oflow"
     return (
         "track",

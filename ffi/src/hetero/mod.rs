@@ -7,6 +7,7 @@ pub mod dgl;
 pub mod hosted;
 pub mod messages;
 pub mod query;
+pub mod whole;
 
 use crate::args::Args;
 use crate::handle::Handle;
