@@ -1,29 +1,12 @@
 // Tracking from C++: no allocation in any frame, and the steps give what the one call gives.
-#include <cerrno>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "allocations.h"
 #include "check.h"
-
-// glibc lets a program replace its allocator. `new` and Rust's allocator both come through here.
-static size_t allocations;
-extern "C" {
-void *__libc_malloc(size_t);
-void *__libc_calloc(size_t, size_t);
-void *__libc_realloc(void *, size_t);
-void *__libc_memalign(size_t, size_t);
-
-void *malloc(size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
-void *calloc(size_t n, size_t size) noexcept { return ++allocations, __libc_calloc(n, size); }
-void *realloc(void *old, size_t bytes) noexcept { return ++allocations, __libc_realloc(old, bytes); }
-void *aligned_alloc(size_t to, size_t bytes) noexcept { return ++allocations, __libc_memalign(to, bytes); }
-int posix_memalign(void **out, size_t to, size_t bytes) noexcept {
-    return (*out = aligned_alloc(to, bytes)) ? 0 : ENOMEM;
-}
-}
 
 constexpr size_t PIXELS = 96 * 64, NODES = 300;
 static uint16_t depth[PIXELS];

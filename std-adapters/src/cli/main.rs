@@ -4,13 +4,14 @@ mod files;
 mod flow;
 mod hetero;
 mod model;
+mod overwrite;
 mod session;
 mod size;
 mod sparse;
 mod track;
 mod tree;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use graflow::Result;
 use session::{Options, Report, Session};
 use std::process::ExitCode;
@@ -67,7 +68,9 @@ fn run(arguments: Arguments) -> Result {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    let matches = Arguments::command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match overwrite::check_arguments(&matches).and_then(|()| run(arguments)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("graflow: {error}");

@@ -29,6 +29,7 @@ pub struct FrameFiles {
     flow_path: PathBuf,
     graph_path: PathBuf,
     adjacency_path: PathBuf,
+    mask_path: PathBuf,
 }
 
 impl FrameFiles {
@@ -42,6 +43,7 @@ impl FrameFiles {
             flow_path: paths.flow.into(),
             graph_path: paths.graph.into(),
             adjacency_path: paths.adjacency.into(),
+            mask_path: paths.mask.into(),
         })
     }
 
@@ -71,7 +73,10 @@ impl FrameFiles {
     pub fn load_into<I: NodeId>(&self, frame: &mut Frame<'_, I>) -> Result {
         frame.graph.load(&self.graph).in_file(&self.graph_path)?;
         let tables = AdjacencyFile::parse(&self.adjacency).in_file(&self.adjacency_path)?;
-        frame.load_planes(self.mask.view(), tables.view()?).in_file(&self.adjacency_path)
+        // The tables have a row for each pixel of the mask, so either may be at fault.
+        let both =
+            format_args!("{} and {}", self.adjacency_path.display(), self.mask_path.display());
+        frame.load_planes(self.mask.view(), tables.view()?).within(both)
     }
 
     /// Checks that the files agree with each other, as [`Frame::validate`] does.

@@ -112,3 +112,18 @@ fn the_operations_run_from_file_to_file() {
         15
     );
 }
+
+#[test]
+fn only_a_conversion_may_replace_its_input() {
+    let folder = Folder::new();
+    folder.ok("convert @flow/formats/small.flo a.flo");
+    folder.ok("convert @hetero/files/tiny.bin g.bin");
+    folder.ok("convert g.bin g.bin --formats csr");
+    for line in [
+        "flow resize a.flo --width 2 --height 2 -o ./a.flo",
+        "graph khop g.bin --nodes 0 --hops 0 -o g.bin",
+    ] {
+        assert!(folder.fails(line).contains("overwrite"), "{line}");
+    }
+    assert_eq!(folder.run("flow score a.flo a.flo --threshold nan").status.code(), Some(2));
+}

@@ -63,10 +63,10 @@ pub enum Command {
         /// Flow from B to A
         backward: PathBuf,
         /// The squared disagreement allowed, as a share of the two squared lengths
-        #[arg(long, default_value_t = Tolerance::USUAL.relative)]
+        #[arg(long, default_value_t = Tolerance::USUAL.relative, value_parser = non_negative)]
         relative: f32,
         /// The squared disagreement allowed besides, in square pixels
-        #[arg(long, default_value_t = Tolerance::USUAL.absolute)]
+        #[arg(long, default_value_t = Tolerance::USUAL.absolute, value_parser = non_negative)]
         absolute: f32,
         /// The mask to write
         #[arg(short, long)]
@@ -80,7 +80,7 @@ pub enum Command {
         /// The ground truth
         truth: PathBuf,
         /// The error that still counts as accurate, in the flow's unit
-        #[arg(long, default_value_t = 3.0)]
+        #[arg(long, default_value_t = 3.0, value_parser = non_negative)]
         threshold: f32,
     },
 }
@@ -141,6 +141,10 @@ impl Command {
             }
         }
     }
+}
+
+fn non_negative(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|&number| number >= 0.0).ok_or("expected a number from 0")
 }
 
 fn write_field(

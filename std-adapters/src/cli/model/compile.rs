@@ -1,6 +1,7 @@
 //! `graflow compile`.
 
-use super::{FileOptions, check_distinct, frame, inspect};
+use super::{FileOptions, frame, inspect};
+use crate::overwrite;
 use crate::session::{Report, Session};
 use graflow::core::model::Model;
 use graflow::model::write_header;
@@ -31,10 +32,8 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let read = [&self.model].into_iter().chain(self.options.files()).chain(&self.calibrate);
-        check_distinct(read, &Vec::from_iter([&self.output].into_iter().chain(&self.header)))?;
         let mut source = self.options.open(&self.model)?;
-        check_distinct(source.weights_file(), &[&self.output])?;
+        overwrite::check(source.weights_file(), self.header.iter().chain([&self.output]))?;
         let names = source.input_names()?;
         let sample = |index: usize| {
             let path = &self.calibrate[index];
@@ -48,13 +47,11 @@ impl Compile {
         });
         let image = image.in_file(&self.model)?;
 
-        // The header is written within the image's write, so a failure leaves neither file.
-        file::write_with(&self.output, |out| {
-            std::io::Write::write_all(out, &image)?;
-            let Some(path) = &self.header else { return Ok(()) };
+        file::write(&self.output, &image)?;
+        if let Some(path) = &self.header {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            file::write_with(path, |out| write_header(out, &name, &image))
-        })?;
+            file::write_with(path, |out| write_header(out, &name, &image))?;
+        }
         Ok(inspect::summary(&Model::new(&image)?))
     }
 }

@@ -11,7 +11,7 @@ pub use inspect::handle;
 
 use crate::session::{Report, Session};
 use graflow::model::Source;
-use graflow::{Context, Error, Result};
+use graflow::{Context, Result};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
@@ -79,28 +79,9 @@ impl FileOptions {
         }
         Ok(source)
     }
-
-    /// The files that it reads besides the model.
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.weights.iter().chain(&self.bind)
-    }
 }
 
 fn capacity(text: &str) -> Result<(String, usize), &'static str> {
     let parsed = text.rsplit_once('=').and_then(|(dim, n)| Some((dim.into(), n.parse().ok()?)));
     parsed.ok_or("expected a dim and a whole number, such as points=4096")
-}
-
-/// Fails if a file to write is also one to read, or is named twice.
-fn check_distinct<'p>(read: impl IntoIterator<Item = &'p PathBuf>, written: &[&PathBuf]) -> Result {
-    let real = |path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let mut seen: Vec<_> = read.into_iter().map(|path| real(path as &Path)).collect();
-    for &path in written.iter().filter(|path| path.is_file() || !path.exists()) {
-        if seen.contains(&real(path)) {
-            return Err(Error::invalid("this would overwrite another of the command's files"))
-                .in_file(path);
-        }
-        seen.push(real(path));
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `graflow run`.
 
-use super::{FileOptions, check_distinct, frame};
+use super::{FileOptions, frame};
+use crate::overwrite;
 use crate::session::{Report, Session};
 use graflow::core::memory::Access;
 use graflow::core::model::{DimWriter, Model};
@@ -38,14 +39,8 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let read = [&self.model].into_iter().chain(self.options.files()).chain(&self.input);
-        check_distinct(
-            read,
-            &Vec::from_iter([&self.output].into_iter().chain(&self.save_weights)),
-        )?;
         let mut source = self.options.open(&self.model)?;
-        check_distinct(source.weights_file(), &[&self.output])?;
-        check_distinct(source.weights_file(), &Vec::from_iter(&self.save_weights))?;
+        overwrite::check(source.weights_file(), self.save_weights.iter().chain([&self.output]))?;
         let mut arrays = Vec::new();
         for path in &self.input {
             arrays.extend(frame::read(path, &self.frame, &source.input_names()?)?);

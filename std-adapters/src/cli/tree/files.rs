@@ -37,9 +37,7 @@ impl Saving {
         let Some(table) = &self.save_embeddings else {
             return tree::write(path, tree, &self.discard);
         };
-        // The table goes first: the tree may be replacing the only other copy of the embeddings.
         let discard = [&self.discard[..], &[Data::Embeddings]].concat();
-        tree::check_write(path, tree, &discard)?;
         let ids = tensor(&[tree.nodes()], tree.ids())?;
         let values = tensor(&[tree.nodes(), tree.width()], tree.embeddings())?;
         save(table, [("ids", ids), ("values", values)])?;
