@@ -3562,26 +3562,6 @@ graflow_status graflow_hetero_add_self_loops(const struct graflow_hetero *graph,
                                              struct graflow_error *error);
 
 /**
- * Turns every edge round. The result borrows the graph's arrays, indices, names and features.
- * `memory` has GRAFLOW_HETERO_BYTES bytes.
- */
-graflow_status graflow_hetero_reverse(const struct graflow_hetero *graph,
-                                      bool keep_edge_features,
-                                      void *memory,
-                                      size_t memory_bytes,
-                                      struct graflow_hetero **result,
-                                      struct graflow_error *error);
-
-/**
- * Joins `count` graphs that have the same types and relations.
- */
-graflow_status graflow_hetero_batch(const struct graflow_hetero *const *graphs,
-                                    size_t count,
-                                    const struct graflow_hetero_output *output,
-                                    struct graflow_hetero **result,
-                                    struct graflow_error *error);
-
-/**
  * The version of a file of dgl.save_graphs, or 0 for a bare stream, and its number of graphs. Here
  * and below, the file may be at any address.
  */
@@ -3865,6 +3845,26 @@ graflow_status graflow_hetero_is_multigraph(const struct graflow_hetero *graph,
                                             size_t scratch_bytes,
                                             bool *answer,
                                             struct graflow_error *error);
+
+/**
+ * Turns every edge round. The result borrows the graph's arrays, indices, names and features.
+ * `memory` has GRAFLOW_HETERO_BYTES bytes.
+ */
+graflow_status graflow_hetero_reverse(const struct graflow_hetero *graph,
+                                      bool keep_edge_features,
+                                      void *memory,
+                                      size_t memory_bytes,
+                                      struct graflow_hetero **result,
+                                      struct graflow_error *error);
+
+/**
+ * Joins `count` graphs that have the same types and relations.
+ */
+graflow_status graflow_hetero_batch(const struct graflow_hetero *const *graphs,
+                                    size_t count,
+                                    const struct graflow_hetero_output *output,
+                                    struct graflow_hetero **result,
+                                    struct graflow_error *error);
 
 /**
  * Makes an operator in `memory`. It borrows the kernel, the gradient and all the names.

@@ -15,7 +15,9 @@ mod api {
     pub use graflow_ffi::deform::{graph::*, skin::*, solve::*, track::*};
     pub use graflow_ffi::flow::{files::*, frame::*, image::*, operations::*, stream::*};
     pub use graflow_ffi::graph::{compile::*, edges::*, nodes::*, query::*, views::*, *};
-    pub use graflow_ffi::hetero::{attributes::*, derive::*, dgl::*, messages::*, query::*, *};
+    pub use graflow_ffi::hetero::{
+        attributes::*, derive::*, dgl::*, messages::*, query::*, whole::*, *,
+    };
     pub use graflow_ffi::model::{attribute::*, image::*, kernel::*, session::*, types::*};
     pub use graflow_ffi::sparse::{key::*, layers::*, manager::*, maps::*, spconv::*, voxelize::*};
     pub use graflow_ffi::tree::{make::*, query::*, sample::*, scorer::*, search::*, *};
