@@ -105,7 +105,7 @@ static void check_operations(void) {
 
     OK(graflow_flow_write(&flow, GRAFLOW_FLOW_OFLOW, &writer, &error));
     OK(graflow_flow_view(file.data, file.bytes, &copy, &error));
-    OK(graflow_flow_compare(&copy, &flow, 3, &score, &error));
+    OK(graflow_flow_compare(&copy, &flow, 3, NULL, &score, &error));
     CHECK(score.pixels == 3 && score.sum == 0);
     OK(graflow_flow_to_planar(&flow, out, 6, &error));
     SAME(out, float, 1, 1, 1, 0, 0, 0);

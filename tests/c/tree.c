@@ -57,12 +57,12 @@ static void build_save_and_open(void) {
     graflow_tree_info info;
     size_t bytes = graflow_tree_build_bytes(ITEMS, 1);
     size_t spare = graflow_tree_build_scratch_bytes(ITEMS, 1);
-    CHECK(graflow_tree_build(memory + 1, bytes - 1, ids, ITEMS, values, 1, NULL, 0, scratch, spare,
+    CHECK(graflow_tree_build(memory + 1, bytes - 1, ids, ITEMS, values, 1, NULL, 0, NULL, scratch, spare,
                              &tree, &error) == GRAFLOW_ERROR_MEMORY && error.needed == (int64_t)bytes);
-    OK(graflow_tree_build(memory, bytes, ids, ITEMS, values, 1, categories, 0, scratch, spare, &tree, &error));
+    OK(graflow_tree_build(memory, bytes, ids, ITEMS, values, 1, categories, 0, NULL, scratch, spare, &tree, &error));
     OK(graflow_tree_describe(tree, &info, &error));
     CHECK(info.ids[NODES - ITEMS] == 10);
-    OK(graflow_tree_build(memory + 1, bytes, ids, ITEMS, values, 1, NULL, 0, scratch, spare, &tree,
+    OK(graflow_tree_build(memory + 1, bytes, ids, ITEMS, values, 1, NULL, 0, NULL, scratch, spare, &tree,
                           &error));
     search(tree);
 

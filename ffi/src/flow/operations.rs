@@ -7,8 +7,8 @@ use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::GRAFLOW_DTYPE_U8;
 use crate::values::choice;
 use core::ffi::c_void;
+use graflow_core::Result;
 use graflow_core::flow::{self, Border, Tolerance};
-use graflow_core::{Cpu, Result};
 
 /// One of the `GRAFLOW_BORDER_*` codes.
 pub type graflow_border = u32;
@@ -157,6 +157,7 @@ pub unsafe extern "C" fn graflow_flow_compare(
     predicted: *const graflow_image,
     truth: *const graflow_image,
     threshold: f32,
+    pool: *const graflow_pool,
     score: *mut graflow_flow_score,
     error: *mut graflow_error,
 ) -> graflow_status {
@@ -166,7 +167,7 @@ pub unsafe extern "C" fn graflow_flow_compare(
             let (ours, truth) = (args.image("predicted", predicted)?, args.image("truth", truth)?);
             let score = args.out("score", score)?;
             let flow::Score { sum, pixels, within, outliers, missing } =
-                flow::endpoint_error(Cpu::detect(), &ours, &truth, threshold)?;
+                flow::endpoint_error(args.cpu(pool)?, &ours, &truth, threshold)?;
             score.write(graflow_flow_score { sum, pixels, within, outliers, missing });
             Ok(())
         })

@@ -2,11 +2,12 @@
 
 use super::{GRAFLOW_TREE_BYTES, graflow_tree};
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::{c_char, c_void};
 use graflow_core::index::Groups;
 use graflow_core::tree::{Grouping, Items, Links, Rows, Tree};
-use graflow_core::{Cpu, Error, Result};
+use graflow_core::{Error, Result};
 
 impl Args {
     /// Makes a handle in `memory` for the tree that `make` gives from the next `bytes`. That tree
@@ -173,6 +174,7 @@ pub unsafe extern "C" fn graflow_tree_build(
     width: usize,
     categories: *const i64,
     seed: u64,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     tree: *mut *mut graflow_tree,
@@ -185,6 +187,7 @@ pub unsafe extern "C" fn graflow_tree_build(
             let categories = args.optional("categories", categories, items)?;
             let grouping = categories.map_or(Grouping::Clusters { seed }, Grouping::Categories);
             let embeddings = args.rows("embeddings", embeddings, items, width)?;
+            let cpu = args.cpu(pool)?;
             let given = Items { ids: args.slice("ids", ids, items)?, embeddings, width };
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             args.new_tree(
@@ -192,7 +195,7 @@ pub unsafe extern "C" fn graflow_tree_build(
                 Items::tree_bytes(items, width),
                 None,
                 tree,
-                |memory| given.build(Cpu::detect(), grouping, memory, scratch),
+                |memory| given.build(cpu, grouping, memory, scratch),
             )
         })
     }

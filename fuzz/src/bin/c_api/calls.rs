@@ -120,7 +120,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         { let count = n.wrapping_mul(m).wrapping_mul(2); } graflow_flow_resize(_, n, m, _, {count}, count);
         { let count = a.wrapping_mul(b); } graflow_flow_consistency(_, _, _, _, _, {count}, count);
         { let count = a.wrapping_mul(b).wrapping_mul(n); } graflow_flow_color(_, _, _, {count}, count);
-        graflow_flow_compare(_, _, _, out);
+        graflow_flow_compare(_, _, _, _, out);
         graflow_flow_read_rows(_, _, _, {bytes}, bytes, out, out);
         graflow_frame_read_graph(_, _, {bytes}, bytes, out);
         graflow_adjacency_rows_open({bytes}, bytes, _, _, _, (&raw mut (*held).rows), out, out);
@@ -210,7 +210,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
     [
         { let (file, size) = c.file(TREES); } graflow_tree_open({bytes}, bytes, file, size, (&raw mut (*held).tree));
         graflow_tree_from_rows({bytes}, bytes, _, {more}, more, (&raw mut (*held).tree));
-        graflow_tree_build({bytes}, bytes, [n], n, [n, a], a, [n], _, {more}, more, (&raw mut (*held).tree));
+        graflow_tree_build({bytes}, bytes, [n], n, [n, a], a, [n], _, _, {more}, more, (&raw mut (*held).tree));
         graflow_tree_replace_embeddings(_, [n], n, [n, a], a, {more / 4}, (more / 4), {bytes}, bytes);
         graflow_tree_write_image(_, {bytes}, bytes, out);
         graflow_tree_describe(_, out);
