@@ -102,6 +102,7 @@ impl WithSimd for Share<'_> {
         }
         match run {
             4.. if !SMALL => self.tiled::<S, Scalar, 4>(simd, Scalar, run),
+            3 if !SMALL => self.tiled::<S, Scalar, 2>(simd, Scalar, run),
             _ => self.tiled::<S, Scalar, 1>(simd, Scalar, run),
         }
     }
@@ -112,25 +113,42 @@ const AHEAD: usize = 24;
 /// Fewer values than this stay in the caches by themselves.
 const CACHED: usize = 1 << 20;
 
+/// What a loop over the rows is compiled for.
+#[derive(Clone, Copy, Default)]
+struct Loop {
+    scaled: bool,
+    extreme: bool,
+    /// One short tile covers a row and `x` is in the cache, so the work for each row dominates.
+    narrow: bool,
+}
+
 impl Share<'_> {
     /// Each loop gets a function of its own, so that its few values stay in registers.
     #[inline(always)]
     fn tiled<S: Simd, V: Simd, const N: usize>(self, level: S, simd: V, run: usize) -> Result {
-        let extreme = matches!(self.job.how, Reduction::Max | Reduction::Min);
-        match self.job.weights {
-            _ if SMALL => self.rows::<V, N>(simd, run, true, extreme),
-            _ if extreme => level.vectorize(
-                #[inline(always)]
-                || self.rows::<V, N>(simd, run, true, true),
-            ),
-            None => level.vectorize(
-                #[inline(always)]
-                || self.rows::<V, N>(simd, run, false, false),
-            ),
-            Some(_) => level.vectorize(
-                #[inline(always)]
-                || self.rows::<V, N>(simd, run, true, false),
-            ),
+        let Job { how, x, weights, heads, .. } = *self.job;
+        let extreme = matches!(how, Reduction::Max | Reduction::Min);
+        let narrow = N * V::F32_LANES <= 16
+            && heads == 1
+            && run <= 2 * N * V::F32_LANES
+            && x.len() <= CACHED;
+        macro_rules! own_loop {
+            ($($field:ident),*) => {
+                level.vectorize(
+                    #[inline(always)]
+                    || self.rows::<V, N>(simd, run, Loop { $($field: true,)* ..Loop::default() }),
+                )
+            };
+        }
+        match (weights.is_some(), narrow) {
+            _ if SMALL => {
+                self.rows::<V, N>(simd, run, Loop { scaled: true, extreme, narrow: false })
+            }
+            _ if extreme => own_loop!(scaled, extreme),
+            (false, false) => own_loop!(),
+            (false, true) => own_loop!(narrow),
+            (true, false) => own_loop!(scaled),
+            (true, true) => own_loop!(scaled, narrow),
         }
     }
 
@@ -141,8 +159,7 @@ impl Share<'_> {
         self,
         simd: S,
         run: usize,
-        scaled: bool,
-        extreme: bool,
+        Loop { scaled, extreme, narrow }: Loop,
     ) -> Result {
         let Job { how, groups, x, width, weights, heads } = *self.job;
         let (half, width) = (N * S::F32_LANES, width as usize);
@@ -164,7 +181,7 @@ impl Share<'_> {
             let empty = if extreme && !items.is_empty() { f32::NEG_INFINITY } else { 0.0 };
             let (mut head, mut done) = (0, 0);
             while head < heads {
-                let column = head * run + done.min(run - span);
+                let column = if narrow { 0 } else { head * run + done.min(run - span) };
                 let columns = x.get(column..).unwrap_or_default();
                 let mut tile = [[simd.splat_f32s(empty); N]; 2];
                 for (at, &item) in (start as usize..).zip(items) {
@@ -173,7 +190,7 @@ impl Share<'_> {
                     let Some(values) = columns.get(first..first.wrapping_add(span)) else {
                         return Err(Error::out_of_range("row", item, x.len() / width));
                     };
-                    if let Some(&later) = ahead.get(at).filter(|_| !SMALL) {
+                    if let Some(&later) = ahead.get(at).filter(|_| !SMALL && !narrow) {
                         let later = (later as usize).wrapping_mul(width);
                         (0..(2 * half).div_ceil(16))
                             .for_each(|line| prefetch(columns, later.wrapping_add(16 * line)));
@@ -219,6 +236,9 @@ impl Share<'_> {
                     bytemuck::must_cast_slice_mut(out.at_mut(span - half..)?),
                     bytemuck::bytes_of(&tile[1]),
                 )?;
+                if narrow {
+                    break;
+                }
                 (head, done) = if done + span < run { (head, done + span) } else { (head + 1, 0) };
             }
         }
