@@ -6,6 +6,7 @@ use super::walk::Walk;
 use super::{proto, refuse, tensor};
 use crate::model::{Capacities, Declared, Definition, Length, unknown};
 use crate::{Array, Context, Error, Result};
+use graflow_core::memory::DType;
 use graflow_core::program::{Operator, Program, Value};
 use prost::Message;
 use prost::bytes::Bytes;
@@ -58,7 +59,11 @@ impl Import {
         for (name, error) in &self.refused {
             refusals.note(Err::<(), _>(error.clone()), format_args!("input \"{name}\""))?;
         }
-        let lowering = Lowering::new(program);
+        let is_ids = |&input: &Value| {
+            program.ty(input).is_ok_and(|ty| matches!(ty.dtype, DType::I32 | DType::I64))
+        };
+        let takes_ids = inputs.iter().any(is_ids);
+        let lowering = Lowering::new(program, takes_ids);
         let mut walk = Walk::new(lowering, refusals, self.opset, self.folder.as_deref());
         self.refused.iter().for_each(|(name, _)| walk.define(name, None));
         for (at, input) in self.inputs.iter().enumerate() {

@@ -87,12 +87,14 @@ pub(super) enum Origin {
 pub(super) struct Lowering<'p, 'a> {
     pub program: &'p mut Program<'a>,
     pub symbols: Symbols,
+    /// Whether some input holds integers, as that of a graph model with its edges does.
+    pub takes_ids: bool,
     origins: HashMap<(Value, Order), Origin>,
 }
 
 impl<'p, 'a> Lowering<'p, 'a> {
-    pub fn new(program: &'p mut Program<'a>) -> Self {
-        Self { program, symbols: Symbols::default(), origins: HashMap::new() }
+    pub fn new(program: &'p mut Program<'a>, takes_ids: bool) -> Self {
+        Self { program, takes_ids, symbols: Symbols::default(), origins: HashMap::new() }
     }
 
     pub fn origin(&self, term: Term) -> Option<Origin> {

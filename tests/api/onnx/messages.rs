@@ -90,3 +90,20 @@ fn exported_models_hold_no_row_for_each_edge() {
         assert_eq!(steps(&image).iter().filter(|&&step| step == "aggregate").count(), 2, "{name}");
     }
 }
+
+#[test]
+fn a_graph_model_skips_the_zeros_of_wide_features() {
+    let mut words = floats(&noise(&[5, 128]));
+    // The last row stays full.
+    words[..4 * 128].iter_mut().enumerate().for_each(|(at, x)| *x *= f32::from(at % 19 == 0));
+    let x = Array::from_slice(&[5, 128], &words).unwrap();
+    let ids = Array::from_slice(&[3], &[4i64, 0, 2]).unwrap();
+    let [fast, plain] = ["same Identity x", "minus Neg x\nsame Neg minus"].map(|nodes| {
+        let graph = Graph::default().input("x", FLOAT, "N 128").input("ids", LONG, "K");
+        let graph = graph.weights("w", &noise(&[3, 128])).nodes(nodes);
+        graph.nodes("all Gemm same w transB=1\ny Gather all ids").compile().unwrap()
+    });
+    assert!(steps(&fast).contains(&"project_features") && steps(&plain).contains(&"linear"));
+    let [found, expected] = [fast, plain].map(|image| floats(&run(&image, &[&x, &ids]).unwrap()));
+    assert_close(&found, &expected, 1e-5);
+}

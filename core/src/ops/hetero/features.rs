@@ -81,7 +81,7 @@ kernel! {
 impl ProjectFeatures {
     /// Emits the product if `x` is wide features that no step computes, at most chosen and
     /// normalised, and `weight` is a finite constant. It is `[outputs, inputs]` if `transposed`.
-    pub(super) fn emit(
+    pub fn emit(
         program: &mut Program<'_>,
         mut x: Value,
         mut weight: Value,

@@ -1,6 +1,7 @@
 //! Matrix products, moved from edges to nodes where that is less work.
 
 use super::*;
+use graflow_core::ops::hetero::ProjectFeatures;
 
 pub fn gemm(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Term> {
     let mut operand = |at: usize, flag: &str| {
@@ -51,6 +52,14 @@ fn product(to: &mut Lowering<'_, '_>, a: Term, b: Term) -> Result<Term> {
         Ok::<_, Error>(if is_swapped { (x.value, true) } else { (to.plain(x)?, false) })
     };
     let ((a, swap_a), (b, swap_b)) = (operand(a)?, operand(b)?);
+    // The features of a graph's nodes are often bags of words, which are mostly zeros.
+    if to.takes_ids
+        && !swap_a
+        && to.program.ty(b)?.shape.len() == 2
+        && let Some(y) = ProjectFeatures::emit(to.program, a, b, swap_b)?
+    {
+        return to.term(y);
+    }
     to.emit(
         &dense::Matmul,
         &[a, b],
