@@ -1,7 +1,7 @@
 //! The executor.
 
 use super::format::{self, DAMAGED, NONE, Span, block_bytes, rule};
-use super::step::{derive_lengths, live_tensor, set_length};
+use super::lengths::{derive_lengths, live_tensor, set_length};
 use super::{Frame, Kernel, Model};
 use crate::Cpu;
 use crate::error::{Error, Named, Place, Result, ensure, ensure_len};

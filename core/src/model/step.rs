@@ -1,164 +1,28 @@
 //! What a kernel sees while it runs.
 
-use super::format::{self, DAMAGED, Dim, NONE, Slot, block_bytes, rule, storage};
-use super::{Attributes, Axis, MAX_OUTPUTS};
+use super::format::{self, DAMAGED, Dim, NONE, block_bytes, rule, storage};
+use super::lengths::{derive_lengths, live_shape, live_tensor, set_length};
+use super::{Attributes, Axis, Frame, MAX_OUTPUTS};
 use crate::Cpu;
-use crate::error::{Error, Place, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::memory::{DType, Element, Shape, Tensor};
 use bytemuck::{try_cast_slice, try_cast_slice_mut};
-
-/// The run-time half of an operator. Firmware lists the kernels that its model needs, and links no
-/// others. See [`Operator`](crate::program::Operator) for an example.
-pub trait Kernel: Sync {
-    /// The name by which images and descriptions refer to it.
-    fn name(&self) -> &str;
-
-    /// Computes one step. An operator that only expands into others, or only views its input, has
-    /// nothing to compute.
-    fn forward(&self, _step: &mut Step<'_>) -> Result {
-        Err(Error::invalid("this operator has no kernel"))
-    }
-}
-
-impl<K: Kernel + ?Sized> Kernel for &K {
-    fn name(&self) -> &str {
-        (**self).name()
-    }
-
-    #[inline]
-    fn forward(&self, step: &mut Step<'_>) -> Result {
-        (**self).forward(step)
-    }
-}
-
-/// The caller's tensors.
-pub(crate) trait Inputs {
-    fn bytes(&self, index: usize) -> Option<&[u8]>;
-}
-
-impl<'i> Inputs for &dyn Fn(usize) -> Result<Tensor<'i>> {
-    fn bytes(&self, index: usize) -> Option<&[u8]> {
-        Some(self(index).ok()?.bytes())
-    }
-}
-
-/// What every step of one run shares.
-pub(crate) struct Frame<'s> {
-    pub cpu: Cpu<'s>,
-    pub dims: &'s [Dim],
-    pub values: &'s [format::Value],
-    pub words: &'s [u32],
-    pub constants: &'s [u8],
-    pub inputs: &'s dyn Inputs,
-}
-
-impl Frame<'_> {
-    /// Lends `kernel` the parts of the arena that `record` may write, and the rest to read.
-    #[inline]
-    pub fn run(
-        &self,
-        kernel: &dyn Kernel,
-        record: &format::Step,
-        lengths: &mut [u32],
-        mut arena: &mut [u8],
-        workers: &mut [u8],
-    ) -> Result {
-        let outputs = record.outputs.of(self.values)?;
-        let mut step = Step {
-            frame: self,
-            record,
-            inputs: record.inputs.of(self.words)?,
-            outputs,
-            lengths,
-            workers,
-            written: heapless::Vec::new(),
-            gaps: heapless::Vec::new(),
-        };
-        let slot = |index: usize| outputs.get(index).map_or(record.scratch, |output| output.slot);
-        // Bit i is set while output i, or after those the scratch, is still to be split off.
-        let mut waiting = 0u32;
-        for index in 0..=outputs.len() {
-            step.written.push(Some(&mut [])).map_err(|_| DAMAGED)?;
-            waiting |= u32::from(slot(index).len > 0) << index;
-        }
-        let mut at = 0;
-        while waiting != 0 {
-            let candidates = (0..=outputs.len()).filter(|index| waiting >> index & 1 == 1);
-            let index = candidates.min_by_key(|&index| slot(index).start).ok_or(DAMAGED)?;
-            let Slot { start, len } = slot(index);
-            let gap = start.checked_sub(at).and_then(|gap| arena.split_off_mut(..block_bytes(gap)));
-            step.gaps.push((at, gap.ok_or(DAMAGED)?)).map_err(|_| DAMAGED)?;
-            let own = arena.split_off_mut(..block_bytes(len)).ok_or(DAMAGED)?;
-            *step.written.get_mut(index).ok_or(DAMAGED)? = Some(own);
-            (at, waiting) = (start.saturating_add(len), waiting & !(1 << index));
-        }
-        step.gaps.push((at, arena)).map_err(|_| DAMAGED)?;
-        if record.worker_blocks > 0 && step.workers.is_empty() {
-            let own = block_bytes(record.scratch.len.saturating_sub(record.worker_blocks));
-            let scratch = step.written.last_mut().and_then(Option::as_mut);
-            step.workers = scratch.and_then(|s| s.split_off_mut(own..)).ok_or(DAMAGED)?;
-        }
-        kernel.forward(&mut step)
-    }
-}
-
-/// Computes the derived dims from `first` on.
-#[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn derive_lengths(dims: &[Dim], lengths: &mut [u32], first: usize) -> Result {
-    for (index, dim) in dims.iter().enumerate().skip(first) {
-        let [a, b] = dim.operands.map(|axis| axis.resolve(|dim| lengths.get(dim).copied()));
-        if let Some(length) = rule::apply(dim.rule, a?, b?) {
-            set_length(dims, lengths, index, length as usize)?;
-        }
-    }
-    Ok(())
-}
-
-#[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn set_length(dims: &[Dim], lengths: &mut [u32], dim: usize, length: usize) -> Result {
-    let (record, slot) = dims.get(dim).zip(lengths.get_mut(dim)).ok_or(DAMAGED)?;
-    if length > record.capacity as usize {
-        return Err(Error::capacity("length", length, record.capacity).at(Place::Dim(dim)));
-    }
-    *slot = length as u32;
-    Ok(())
-}
-
-#[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn live_shape(value: &format::Value, lengths: &[u32]) -> Result<Shape> {
-    let mut shape = Shape::default();
-    for axis in value.axes() {
-        let length = axis.resolve(|dim| lengths.get(dim).copied())?;
-        shape.push(length as usize).map_err(|_| DAMAGED)?;
-    }
-    Ok(shape)
-}
-
-/// Views `bytes`, which are the live data of `value`.
-#[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn live_tensor<'b>(
-    value: &format::Value,
-    lengths: &[u32],
-    bytes: &'b [u8],
-) -> Result<Tensor<'b>> {
-    Ok(Tensor::measured(value.dtype()?, live_shape(value, lengths)?, bytes))
-}
 
 /// The inputs, outputs and scratch of one step, at this frame's lengths.
 ///
 /// Slices outlive the borrow of the step, so a kernel can hold all of them at once. Outputs and
 /// scratch hold whatever the arena held, and each can be taken once.
 pub struct Step<'s> {
-    frame: &'s Frame<'s>,
-    record: &'s format::Step,
-    inputs: &'s [u32],
-    outputs: &'s [format::Value],
-    lengths: &'s mut [u32],
-    workers: &'s mut [u8],
+    pub(super) frame: &'s Frame<'s>,
+    pub(super) record: &'s format::Step,
+    pub(super) inputs: &'s [u32],
+    pub(super) outputs: &'s [format::Value],
+    pub(super) lengths: &'s mut [u32],
+    pub(super) workers: &'s mut [u8],
     /// The outputs' slots, then the scratch.
-    written: heapless::Vec<Option<&'s mut [u8]>, { MAX_OUTPUTS + 1 }>,
+    pub(super) written: heapless::Vec<Option<&'s mut [u8]>, { MAX_OUTPUTS + 1 }>,
     /// The rest of the arena, each part with its first block.
-    gaps: heapless::Vec<(u32, &'s [u8]), { MAX_OUTPUTS + 2 }>,
+    pub(super) gaps: heapless::Vec<(u32, &'s [u8]), { MAX_OUTPUTS + 2 }>,
 }
 
 impl<'s> Step<'s> {

@@ -1,114 +1,19 @@
 //! A program's storage, and its inputs, constants, states and outputs.
 
-use super::Operators;
 use super::plan::Buffer;
-use super::{Call, Operator, Outputs, Value};
+use super::storage::{CONSTANTS, DIMS, Node, Notes, Storage, TEXT, VALUES, WORDS};
+use super::{Call, Capacity, Operator, Operators, Outputs, Value};
 use crate::error::{Error, ErrorKind, Named, Place, Result, ensure};
 use crate::index::{Table, hash_words};
 use crate::memory::{Access, DType, MAX_RANK, Padded, Shape, Tensor, copy};
 use crate::model::format::{self, NONE, Slot, Span, block_bytes, blocks, storage};
 use crate::model::{Axis, Type};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
 /// Equal constants up to this size are stored once, so that calls on them can be shared.
 const SHARED_CONSTANT_BYTES: usize = 256;
 /// Marks a row of the table of shared work as a constant, not a node.
 pub(super) const CONSTANT_ROW: u32 = 1 << 31;
-
-const VALUES: &str = "values of the program";
-const DIMS: &str = "dims of the program";
-const WORDS: &str = "inputs and attributes of the program";
-const TEXT: &str = "bytes of the program's names";
-const CONSTANTS: &str = "bytes of the program's constants";
-
-/// How much a [`Program`] can hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Capacity {
-    /// Tensors of every kind, those made by expanding, fusing and differentiating included.
-    pub values: usize,
-    /// Dims, derived ones included.
-    pub dims: usize,
-    /// Inputs, attributes and list items of all calls.
-    pub words: usize,
-    /// Bytes of all names.
-    pub text_bytes: usize,
-    /// Bytes of all constants, each rounded up to 64, with their folded and packed forms.
-    pub constant_bytes: usize,
-}
-
-impl Capacity {
-    /// Room for `values` tensors, with the usual share of all else.
-    pub const fn new(values: usize, constant_bytes: usize) -> Self {
-        let (words, text_bytes) = (values.saturating_mul(8), values.saturating_mul(16));
-        Self { values, dims: values / 4 + 4, words, text_bytes, constant_bytes }
-    }
-
-    /// A capacity to try next, if `error` says that this one was too small.
-    pub fn grown(mut self, error: Error) -> Option<Self> {
-        let field = match error.what {
-            _ if error.kind != ErrorKind::Capacity => return None,
-            VALUES => &mut self.values,
-            DIMS => &mut self.dims,
-            WORDS => &mut self.words,
-            TEXT => &mut self.text_bytes,
-            CONSTANTS => &mut self.constant_bytes,
-            _ => return None,
-        };
-        *field = usize::try_from(error.needed).ok()?.checked_mul(4)?;
-        Some(self)
-    }
-}
-
-/// What the compiler keeps for a value besides its record.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Notes {
-    /// The node that computes it when the model runs, or `NONE`.
-    pub node: u32,
-    /// The value whose bytes it views, or itself.
-    pub root: Value,
-    /// How many ports read it. While differentiating, whether it varies with the chosen values.
-    pub uses: u32,
-    pub gradient: Value,
-    /// The last step that needs it.
-    pub last: u32,
-    /// Its buffer in the plan, or `NONE`.
-    pub buffer: u32,
-    /// Its number in the image, or `NONE`.
-    pub number: u32,
-}
-
-/// A call as the program stores it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Node {
-    pub step: format::Step,
-    /// A bit for each input that the first output may overwrite.
-    pub may_overwrite: u32,
-    /// Whether it is a step: something needs it, and it is neither a view nor folded.
-    pub runs: u32,
-    /// Its scratch's buffer in the plan.
-    pub buffer: u32,
-}
-
-crate::layout! {
-    struct Storage(values, dims, words, text, constant_blocks) {
-        values: [format::Value; values],
-        notes: [Notes; values],
-        nodes: [Node; values],
-        inputs: [format::Port; values],
-        outputs: [format::Port; values],
-        states: [format::State; values],
-        shared: [u32; Table::slots(2 * values)],
-        buffers: [Buffer; 2, values],
-        order: [u32; 4, values],
-        dims: [format::Dim; dims],
-        dim_needed: [u8; dims],
-        words: [u32; words],
-        text: [u8; text],
-        constants: [[u8; 64]; constant_blocks],
-    }
-}
 
 /// A model being built, in the caller's memory.
 ///

@@ -1,7 +1,8 @@
 //! Adding a call: expanding it, sharing it, inferring its outputs and folding it.
 
-use super::builder::{CONSTANT_ROW, Node};
+use super::builder::CONSTANT_ROW;
 use super::infer::Inferred;
+use super::storage::Node;
 use super::{Attr, Call, Infer, Operator, Outputs, Program, Value};
 use crate::Cpu;
 use crate::error::{Error, Result, ensure};

@@ -18,10 +18,11 @@ mod operators;
 mod optimize;
 mod plan;
 mod signature;
+mod storage;
 mod write;
 
 pub use basic::{Identity, SubtractScaled};
-pub use builder::{Capacity, Program};
+pub use builder::Program;
 pub use call::{Call, MAX_ATTRIBUTE_WORDS, MAX_INPUTS, Outputs, Value};
 pub use gradient::Backward;
 pub use infer::Infer;
@@ -29,4 +30,5 @@ pub use operator::Operator;
 pub use operators::MAX_OPERATORS;
 pub(crate) use operators::Operators;
 pub use signature::{Attr, Attribute, AttributeKind, Port, Signature};
+pub use storage::Capacity;
 pub use write::Compiled;

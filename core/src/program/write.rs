@@ -1,7 +1,7 @@
 //! Writing the image: only the steps that run, and the values and constants that those use.
 
-use super::builder::Node;
 use super::plan::Plan;
+use super::storage::Node;
 use super::{MAX_OPERATORS, Program};
 use crate::error::{Error, Result, narrow};
 use crate::memory::{ALIGN, Access, Padded};
