@@ -98,7 +98,8 @@ impl WithSimd for Share<'_> {
         let run = (self.job.width as usize).checked_div(self.job.heads).unwrap_or(0);
         if const { !S::IS_SCALAR } && run >= S::F32_LANES {
             return match run.div_ceil(S::F32_LANES) {
-                5.. => self.tiled::<S, S, 4>(simd, simd, run),
+                5 | 6 | 9..=12 => self.tiled::<S, S, 3>(simd, simd, run),
+                7.. => self.tiled::<S, S, 4>(simd, simd, run),
                 3.. => self.tiled::<S, S, 2>(simd, simd, run),
                 _ => self.tiled::<S, S, 1>(simd, simd, run),
             };
