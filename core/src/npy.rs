@@ -12,7 +12,7 @@
 
 use crate::error::{Error, Result, ensure};
 use crate::io;
-use crate::memory::{Access, DType, Padded, Shape, Tensor};
+use crate::memory::{Access, DType, MAX_RANK, Padded, Shape, Tensor};
 use core::ops::Range;
 use embedded_io::{Read, Seek, Write};
 
@@ -25,7 +25,9 @@ pub const PREFIX_BYTES: usize = 12;
 /// The longest header that [`header`] builds.
 pub const MAX_WRITTEN_HEADER: usize = 256;
 
-const MALFORMED: Error = Error::invalid("the .npy header is malformed");
+const MALFORMED: &str = "the .npy header is malformed";
+const TOO_MANY_AXES: &str = "an array may have at most 6 axes";
+const _: () = assert!(MAX_RANK == 6);
 
 /// numpy's letter for the kind of each type that it shares with graflow.
 const KINDS: [(u8, DType); 13] = [
@@ -76,8 +78,9 @@ impl Header {
         let range = Self::text(file)?;
         let (start, short) = (range.end, Error::truncated(".npy header", range.end, file.len()));
         let mut text = Text(file.get(range).ok_or(short)?);
-        let mut shape = Shape::default();
-        let (descr, fortran_order) = text.dictionary(&mut shape).ok_or(MALFORMED)?;
+        let (mut shape, mut fault) = (Shape::default(), MALFORMED);
+        let found = text.dictionary(&mut shape, &mut fault);
+        let (descr, fortran_order) = found.ok_or(Error::invalid(fault))?;
         let (&order, code) = descr.split_first().ok_or(Error::unsupported("dtype with fields"))?;
         Ok(Self { dtype: dtype(code)?, shape, fortran_order, big_endian: order == b'>', start })
     }
@@ -168,9 +171,14 @@ pub fn header<'a>(tensor: Tensor<'_>, buffer: &'a mut [u8]) -> Result<&'a [u8]> 
 struct Text<'a>(&'a [u8]);
 
 impl<'a> Text<'a> {
-    /// The `descr`, which is empty if it lists fields, and the `fortran_order`.
+    /// The `descr`, which is empty if it lists fields, and the `fortran_order`. A failure that
+    /// has a better cause than bad syntax leaves it in `fault`.
     #[inline(never)]
-    fn dictionary(&mut self, shape: &mut Shape) -> Option<(&'a [u8], bool)> {
+    fn dictionary(
+        &mut self,
+        shape: &mut Shape,
+        fault: &mut &'static str,
+    ) -> Option<(&'a [u8], bool)> {
         let (mut descr, mut fortran_order, mut has_shape) = (None, None, None);
         self.eat(b"{")?;
         while self.eat(b"}").is_none() {
@@ -182,7 +190,7 @@ impl<'a> Text<'a> {
             } else if is(b"descr") {
                 descr = self.quoted();
             } else if is(b"shape") {
-                has_shape = Some(self.shape(shape)?);
+                has_shape = Some(self.shape(shape, fault)?);
             } else if is(b"fortran_order") {
                 fortran_order = Some(self.eat(b"False").is_none());
                 if fortran_order == Some(true) {
@@ -214,13 +222,13 @@ impl<'a> Text<'a> {
         self.eat(quote).map(|()| word)
     }
 
-    fn shape(&mut self, shape: &mut Shape) -> Option<()> {
+    fn shape(&mut self, shape: &mut Shape, fault: &mut &'static str) -> Option<()> {
         self.eat(b"(")?;
         while self.eat(b")").is_none() {
             let digits =
                 Some(self.take_while(|next| next.is_ascii_digit())).filter(|d| !d.is_empty())?;
             let add = |n: usize, digit: &u8| n.checked_mul(10)?.checked_add((digit & 15).into());
-            shape.push(digits.iter().try_fold(0, add)?).ok()?;
+            shape.push(digits.iter().try_fold(0, add)?).map_err(|_| *fault = TOO_MANY_AXES).ok()?;
             // Python 2 marks a long integer.
             self.eat(b"L");
             self.eat(b",");
