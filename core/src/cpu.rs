@@ -17,6 +17,24 @@ const WORK_PER_WORKER: usize = 200_000;
 pub type Task<'a> = &'a mut (dyn FnMut() + Send);
 
 /// Threads that the caller lends to the heavy kernels.
+///
+/// ```
+/// use graflow_core::cpu::{Cpu, Pool, Task};
+///
+/// struct TwoThreads;
+///
+/// impl Pool for TwoThreads {
+///     fn workers(&self) -> usize {
+///         2
+///     }
+///
+///     fn run(&self, tasks: &mut [Task<'_>]) {
+///         std::thread::scope(|scope| tasks.iter_mut().for_each(|task| _ = scope.spawn(task)));
+///     }
+/// }
+///
+/// assert_eq!(Cpu::detect().with_pool(&TwoThreads).workers(), 2);
+/// ```
 pub trait Pool: Sync {
     /// How many tasks can run at once.
     fn workers(&self) -> usize;

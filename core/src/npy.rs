@@ -137,7 +137,7 @@ pub fn write(sink: &mut impl Write, tensor: Tensor<'_>) -> Result {
     io::write_bytes(sink, ".npy elements", tensor.bytes())
 }
 
-/// The header that [`write`] puts before the elements of `tensor`, built in `buffer`.
+/// The header that [`write()`] puts before the elements of `tensor`, built in `buffer`.
 pub fn header<'a>(tensor: Tensor<'_>, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
     let (kind, dtype) = *KINDS
         .iter()

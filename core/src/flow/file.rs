@@ -65,6 +65,20 @@ fn layout_of(header: &[u8]) -> Layout {
 /// Reads a flow file a few rows at a time, for a field that does not fit in memory.
 ///
 /// It holds only the header, so every call is given the source.
+///
+/// ```
+/// use embedded_io::{Read, Seek};
+/// use graflow_core::{Result, flow::FlowRows};
+///
+/// fn valid_pixels(card: &mut (impl Read + Seek)) -> Result<usize> {
+///     let (file, mut buffer, mut valid) = (FlowRows::open(card)?, [0.0; 2 * 640], 0);
+///     for y in 0..file.size().height {
+///         let row = file.read(card, y, 1, &mut buffer)?;
+///         valid += (0..row.size().width).filter(|&x| row.is_valid(x, 0)).count();
+///     }
+///     Ok(valid)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct FlowRows {
     size: Size,

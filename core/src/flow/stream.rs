@@ -16,6 +16,18 @@ const BUFFER: usize = 512;
 ///
 /// The mask is a `.npy` of shape (H, W) and the adjacency one of shape (2, M, K), as `graflow
 /// convert` writes them. This holds only positions, so every call is given the sources.
+///
+/// ```
+/// use embedded_io::{Read, Seek};
+/// use graflow_core::{Result, flow::AdjacencyRows};
+///
+/// /// The first anchor of each pixel in the top row of a frame that is 160 wide.
+/// fn top_row<F: Read + Seek>(mask: &mut F, adjacency: &mut F) -> Result<[i16; 160]> {
+///     let (mut rows, mut anchors) = (AdjacencyRows::open(mask, adjacency, 1, 0)?, [0; 160]);
+///     rows.read_next(mask, adjacency, &mut [0; 160], &mut anchors, &mut [])?;
+///     Ok(anchors)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct AdjacencyRows {
     width: usize,

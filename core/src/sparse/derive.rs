@@ -22,7 +22,7 @@ crate::layout! {
     }
 }
 
-/// The scratch that [`derive`] needs for `rows` inputs and a [`Spread::fanout`].
+/// The scratch that [`derive()`] needs for `rows` inputs and a [`Spread::fanout`].
 pub const fn derive_bytes(rows: usize, fanout: usize) -> usize {
     Scratch::bytes(rows, fanout)
 }

@@ -19,6 +19,19 @@ pub struct FramePaths<'a> {
 }
 
 /// The contents of a frame's files, ready to be loaded into padded buffers. Errors name the file.
+///
+/// ```
+/// use graflow::core::flow::FrameCapacity;
+/// use graflow::flow::{FrameFiles, FramePaths};
+///
+/// # std::env::set_current_dir("../tests/data/flow/frames/np1_p4")?;
+/// let [flow, graph, adjacency, mask] =
+///     ["flow.oflow", "graph.bin", "adjacency.pkl", "mask.npy"].map(std::path::Path::new);
+/// let files = FrameFiles::read(FramePaths { flow, graph, adjacency, mask })?;
+/// let mut memory = graflow::Buffer::default();
+/// assert_eq!(files.load::<i16>(FrameCapacity::DEFAULT, &mut memory)?.graph.node_count, 24);
+/// # Ok::<(), graflow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FrameFiles {
     /// The flow.

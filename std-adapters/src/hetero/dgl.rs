@@ -9,6 +9,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// A file of `dgl.save_graphs`, or a bare stream. Each graph stays on disk until it is asked for.
+///
+/// ```
+/// let mut file = graflow::hetero::GraphFile::open("../tests/data/hetero/files/many_hetero.bin")?;
+/// assert_eq!(file.graph(2)?.view().size().nodes, 24);
+/// # Ok::<(), graflow::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct GraphFile {
     path: PathBuf,

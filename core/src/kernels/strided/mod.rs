@@ -1,7 +1,7 @@
 //! Copies that rearrange a tensor.
 //!
 //! A [`View`] says where each element of a transposed, sliced or broadcast tensor is stored.
-//! [`read`] makes it dense, and [`write`] puts dense values into it, which is how tensors are joined.
+//! [`read`] makes it dense, and [`write()`] puts dense values into it, which is how tensors are joined.
 
 mod view;
 mod walk;
