@@ -13,16 +13,7 @@ from dataclasses import dataclass, field
 
 BUDGET = 4096
 # The exports that are over the budget, and the most that each may take.
-OVER_BUDGET = {
-    "graflow_graph_compile": 9472,
-    "graflow_graph_infer": 9472,
-    "graflow_session_profile": 5888,
-    "graflow_session_run": 5888,
-    "graflow_sparse_convolve": 4352,
-    "graflow_sparse_manager_connect": 6144,
-    "graflow_sparse_manager_stride": 5632,
-    "graflow_sparse_manager_union": 5120,
-}
+OVER_BUDGET = {"graflow_graph_compile": 6656, "graflow_graph_infer": 6656}
 
 START = re.compile(r"^([0-9a-f]+) <(.*)>:$")
 PUSH = re.compile(r"\t(?:v?push(?:\.w)?\t|stmdb\tsp!, )\{(.*)\}")

@@ -4848,10 +4848,3 @@ uint32_t graflow_version(void);
 #endif  // __cplusplus
 
 #endif  /* GRAFLOW_H */
-
-/* Earlier names. */
-#define graflow_cloud graflow_loaded
-#define graflow_cloud_free graflow_loaded_free
-#define graflow_cloud_open graflow_cloud_read_file
-#define graflow_frame_open graflow_frame_read_files
-#define graflow_model_load graflow_model_read_file

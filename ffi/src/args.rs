@@ -137,7 +137,7 @@ impl Args {
         let clashes = |(index, other): (usize, &Range<usize>)| {
             watched.wrapping_shr(index as u32) & 1 == 1 && other.start < end && start < other.end
         };
-        if self.seen.iter().enumerate().any(clashes) {
+        if watched != 0 && self.seen.iter().enumerate().any(clashes) {
             return Err(Error::overlap(what));
         }
         self.written |= u32::from(writes).wrapping_shl(self.seen.len() as u32);

@@ -181,7 +181,9 @@ fn mark_live(what: &'static str, mask: &mut [u8], count: usize) -> Result {
     if count > mask.len() {
         return Err(Error::capacity(what, count, mask.len()));
     }
-    mask.iter_mut().enumerate().for_each(|(at, live)| *live = (at < count).into());
+    mask.fill(0);
+    // A second `fill` would link a second routine into firmware.
+    mask.iter_mut().take(count).for_each(|live| *live |= 1);
     Ok(())
 }
 
