@@ -13,7 +13,7 @@ pub(super) const WORDS: &str = "inputs and attributes of the program";
 pub(super) const TEXT: &str = "bytes of the program's names";
 pub(super) const CONSTANTS: &str = "bytes of the program's constants";
 
-/// How much a [`Program`] can hold.
+/// How much a [`Program`](super::Program) can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capacity {
     /// Tensors of every kind, those made by expanding, fusing and differentiating included.
