@@ -24,7 +24,8 @@ enum Storage {
 
 /// From this size on, a buffer asks for huge pages, as numpy's arrays do. They make first touches
 /// and scattered reads cheaper.
-const LARGE: usize = 4 << 20;
+const LARGE: usize = HUGE_PAGE / 4;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Where `len` aligned bytes lie in `storage`, which has room for [`ALIGN`] more.
 fn aligned(storage: &[u8], len: usize) -> Range<usize> {
@@ -47,7 +48,9 @@ impl Buffer {
     pub fn zeroed(len: usize) -> Result<Self> {
         let refuse = || refused("bytes", len);
         if len >= LARGE {
-            let pages = MmapMut::map_anon(len).map_err(|_| refuse())?;
+            // Linux aligns only whole huge pages, and the small ones round them fill ten times slower.
+            let whole = len.checked_next_multiple_of(HUGE_PAGE).ok_or_else(refuse)?;
+            let pages = MmapMut::map_anon(whole).map_err(|_| refuse())?;
             // Only a hint: ordinary pages serve where it is refused.
             #[cfg(target_os = "linux")]
             let _ = pages.advise(memmap2::Advice::HugePage);
