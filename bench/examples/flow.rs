@@ -19,7 +19,7 @@ fn adjacency() -> Result {
     let mut memory = Buffer::zeroed(flow::Frame::<i16>::bytes(capacity))?;
     let mut frame = flow::Frame::<i16>::new(&mut memory, capacity)?;
     time("adjacency", || {
-        let bytes = file::read(folder().join("adjacency.pkl")).unwrap();
+        let bytes = file::read_aligned(folder().join("adjacency.pkl")).unwrap();
         frame
             .load_planes(mask.view(), AdjacencyFile::parse(&bytes).unwrap().view().unwrap())
             .unwrap();

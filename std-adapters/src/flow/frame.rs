@@ -38,7 +38,7 @@ pub struct FrameFiles {
     pub flow: FlowField,
     mask: Array,
     graph: Vec<u8>,
-    adjacency: Vec<u8>,
+    adjacency: Buffer,
     flow_path: PathBuf,
     graph_path: PathBuf,
     adjacency_path: PathBuf,
@@ -51,7 +51,7 @@ impl FrameFiles {
         Ok(Self {
             flow: read_flow(paths.flow)?,
             graph: file::read(paths.graph)?,
-            adjacency: file::read(paths.adjacency)?,
+            adjacency: file::read_aligned(paths.adjacency)?,
             mask: read_mask(paths.mask)?,
             flow_path: paths.flow.into(),
             graph_path: paths.graph.into(),
