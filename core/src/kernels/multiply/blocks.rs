@@ -64,7 +64,7 @@ pub(super) fn share(
 
 /// Picks those of `products` that go to the `own` rows starting at row `first`, and hands their
 /// sources and their rows among those to `compute`, up to `N` at a time.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn own_products<const N: usize>(
     job: &Multiply<'_>,
     products: Range<usize>,

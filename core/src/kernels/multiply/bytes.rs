@@ -54,7 +54,6 @@ impl Bytes<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn piece(
         self,
         cpu: Cpu<'_>,
