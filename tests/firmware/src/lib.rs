@@ -7,11 +7,15 @@ use defmt_semihosting as _;
 use graflow_core::{Error, Result};
 use semihosting::io::Read;
 
-/// Runs a test, logs its error or its stack use through defmt, and ends QEMU with its status.
+/// Runs a test, logs its error or its flash and stack through defmt, and ends QEMU with its status.
 pub fn run(test: impl FnOnce() -> Result) -> ! {
     let result = test();
     match result {
-        Ok(()) => defmt::info!("passed, with {=usize} bytes of stack", stack_bytes()),
+        Ok(()) => defmt::info!(
+            "passed, in {=usize} bytes of flash and {=usize} of stack",
+            flash_bytes(),
+            stack_bytes()
+        ),
         Err(error) => defmt::error!("{}", error),
     }
     semihosting::process::exit(result.is_err().into())
@@ -60,6 +64,14 @@ pub fn instructions<T>(work: impl FnOnce() -> T) -> (T, u32) {
     let result = work();
     // Under `-icount shift=0` this board's SysTick ticks once in 40 instructions.
     (result, (start.wrapping_sub(SYST::get_current()) & TOP) * 40)
+}
+
+/// All that the program has in its own flash: the vectors, the code and its constants.
+fn flash_bytes() -> usize {
+    unsafe extern "C" {
+        static __erodata: u8;
+    }
+    (&raw const __erodata).addr()
 }
 
 /// The most stack used so far.

@@ -79,14 +79,6 @@ fn classify() -> Result {
         mean,
         most
     );
-    defmt::info!("an arena of {=usize} bytes, and {=usize} bytes of code", arena, code_bytes());
+    defmt::info!("an arena of {=usize} bytes", arena);
     ensure(ARENA + stack_bytes() + 1024 <= RAM, "more than 192 KiB of RAM was used")
-}
-
-/// All that the program has in its own flash: the vectors, the code and its constants.
-fn code_bytes() -> usize {
-    unsafe extern "C" {
-        static __erodata: u8;
-    }
-    (&raw const __erodata).addr()
 }
