@@ -3,6 +3,8 @@
 use crate::{Error, ErrorKind, Result};
 use graflow_core::memory::ALIGN;
 use memmap2::MmapMut;
+use std::fs::File;
+use std::io::Read;
 use std::ops::{Deref, DerefMut, Range};
 
 /// Bytes that start on a multiple of [`ALIGN`]: an arena, an image or a tensor's data.
@@ -26,6 +28,8 @@ enum Storage {
 /// and scattered reads cheaper.
 const LARGE: usize = HUGE_PAGE / 4;
 const HUGE_PAGE: usize = 2 << 20;
+/// Below this size the allocator hands out again what was freed, which beats any fresh pages.
+const REUSED: usize = 32 << 20;
 
 /// Where `len` aligned bytes lie in `storage`, which has room for [`ALIGN`] more.
 fn aligned(storage: &[u8], len: usize) -> Range<usize> {
@@ -58,6 +62,25 @@ impl Buffer {
         }
         let heap = bytemuck::try_zeroed_vec(len + ALIGN).map_err(|()| refuse())?;
         Ok(Self { live: aligned(&heap, len), storage: Storage::Heap(heap) })
+    }
+
+    /// All of a file.
+    pub(crate) fn read(mut file: File) -> Result<Self> {
+        let len = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        if len >= REUSED {
+            let mut bytes = Self::zeroed(len)?;
+            file.read_exact(&mut bytes)?;
+            return Ok(bytes);
+        }
+        let mut heap = Vec::new();
+        heap.try_reserve_exact(len + ALIGN).map_err(|_| refused("bytes", len))?;
+        let start = aligned(&heap, len).start;
+        heap.resize(start, 0);
+        // A pipe states no length, so the vector may grow and move.
+        if file.read_to_end(&mut heap)? > len {
+            return Ok(heap[start..].into());
+        }
+        Ok(Self { live: start..heap.len(), storage: Storage::Heap(heap) })
     }
 
     /// Keeps the first `len` bytes.
@@ -126,6 +149,28 @@ impl DerefMut for Buffer {
         match &mut self.storage {
             Storage::Heap(heap) => &mut heap[self.live.clone()],
             Storage::Pages(pages) => &mut pages[self.live.clone()],
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use std::io::{Seek, Write};
+
+    #[test]
+    fn files_and_pipes_are_read_whole_and_aligned() {
+        for len in [0, 1, 1000, REUSED] {
+            let bytes: Vec<u8> = (0..len).map(|at| (at % 251) as u8).collect();
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(&bytes).and_then(|()| file.rewind()).unwrap();
+            let (pipe, mut writer) = std::io::pipe().unwrap();
+            let copy = bytes.clone();
+            std::thread::spawn(move || writer.write_all(&copy));
+            for source in [file, std::os::fd::OwnedFd::from(pipe).into()] {
+                let read = Buffer::read(source).unwrap();
+                assert!(*read == bytes && read.as_ptr().addr().is_multiple_of(ALIGN), "{len}");
+            }
         }
     }
 }

@@ -20,16 +20,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
 
 /// Reads a file to an aligned address, as a model or tree image needs.
 pub fn read_aligned(path: impl AsRef<Path>) -> Result<Buffer> {
-    let read = || {
-        let mut file = File::open(&path)?;
-        let len = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
-        let (mut bytes, mut more) = (Buffer::zeroed(len)?, Vec::new());
-        file.read_exact(&mut bytes)?;
-        // A pipe states no length.
-        file.read_to_end(&mut more)?;
-        Ok::<_, Error>(if more.is_empty() { bytes } else { [&*bytes, &more].concat().into() })
-    };
-    read().in_file(&path)
+    File::open(&path).map_err(Error::from).and_then(Buffer::read).in_file(&path)
 }
 
 /// Reads a text file, as [`text::decode`] does.

@@ -69,7 +69,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<OwnedTree> {
 }
 
 /// The format in which [`write()`] would write `tree`, or the reason why it would refuse.
-pub fn check_write(path: impl AsRef<Path>, tree: &Tree<'_>, discard: &[Data]) -> Result<Format> {
+fn check_write(path: impl AsRef<Path>, tree: &Tree<'_>, discard: &[Data]) -> Result<Format> {
     let check = || {
         let unknown = || Error::unsupported("extension for a tree: use .gft, .txt, .pb or .h");
         let format = Format::of(&path).ok_or_else(unknown)?;

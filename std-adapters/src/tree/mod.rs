@@ -24,7 +24,7 @@ mod search;
 mod text;
 
 pub use draw::{MAX_DRAWN_NODES, draw};
-pub use files::{Format, check_write, read, write};
+pub use files::{Format, read, write};
 pub use graflow_core::tree::*;
 pub use loss::Data;
 pub use owned::OwnedTree;
