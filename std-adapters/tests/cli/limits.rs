@@ -157,7 +157,7 @@ fn a_need_that_the_machine_cannot_meet_is_an_error() {
     for (line, cause) in [
         ("inspect large.png", "cannot allocate"),
         ("inspect large.flo", "out of memory"),
-        ("inspect large.gfm", "out of memory"),
+        ("inspect large.gfm", "cannot allocate"),
         ("inspect large.gft", "cannot allocate"),
         ("inspect large.dgl", "cannot allocate"),
         ("graph khop sparse.csv --nodes 0 --hops 1", "cannot allocate"),
