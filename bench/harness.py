@@ -38,12 +38,23 @@ def heading(title: str) -> None:
 
 
 def row(
-    work: str, ours: float, peers: dict[str, float], target: float | None, overhead: bool = False
+    work: str,
+    ours: float,
+    peers: dict[str, float],
+    target: float | None,
+    overhead: bool = False,
+    limit: tuple[str, float] | None = None,
 ) -> None:
-    """Prints graflow beside the fastest peer. `overhead` marks a time that is mostly Python's."""
+    """Prints graflow beside the fastest peer. `overhead` marks a time that is mostly Python's.
+
+    A row below its target also gives its time over `limit`: the name and seconds of a plainer job,
+    such as a copy, that it cannot beat.
+    """
     peer, theirs = min(peers.items(), key=lambda item: item[1])
     ratio = theirs / ours
-    verdict = "" if target is None else f"{target:.3g}x" + ("" if ratio >= target else " missed")
+    verdict = "" if target is None else f"{target:.3g}x"
+    if target is not None and ratio < target:
+        verdict += " missed" + (f"; {ours / limit[1]:.2f}x {limit[0]}" if limit else "")
     peer += " (call overhead)" if overhead else ""
     cells = [work, duration(ours), peer, duration(theirs), f"{ratio:.2f}x", verdict]
     print("| " + " | ".join(cells) + " |", flush=True)

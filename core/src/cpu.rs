@@ -117,6 +117,11 @@ impl<'p> Cpu<'p> {
         self.pool.map_or(1, |pool| pool.workers().clamp(1, MAX_WORKERS))
     }
 
+    /// How many workers a job of `cost` multiply-adds is worth: at least one.
+    pub fn shares(self, cost: usize) -> usize {
+        self.workers().min(cost / WORK_PER_WORKER).max(1)
+    }
+
     /// Runs plain loops compiled for this level. Only code that is inlined into `work` gets the
     /// level's instructions, so mark it and all it calls `#[inline(always)]`.
     #[inline(always)]
@@ -129,6 +134,29 @@ impl<'p> Cpu<'p> {
     #[inline(always)]
     pub fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
         self.arch.dispatch(kernel)
+    }
+
+    /// Calls `work` on each of up to [`MAX_WORKERS`] parts of a job, which the workers share. Of
+    /// several errors, that of the first part is returned.
+    ///
+    /// ```
+    /// let (mut left, mut right) = ([0; 2], [0; 3]);
+    /// let parts = [(&mut left[..], 1), (&mut right[..], 2)];
+    /// graflow_core::Cpu::detect().each(parts, |(part, value)| Ok(part.fill(value)))?;
+    /// assert_eq!((left, right), ([1; 2], [2; 3]));
+    /// # Ok::<(), graflow_core::Error>(())
+    /// ```
+    #[inline]
+    pub fn each<P: Send>(
+        self,
+        parts: impl IntoIterator<Item = P>,
+        work: impl Fn(P) -> Result + Sync,
+    ) -> Result {
+        let mut parts = parts.into_iter();
+        match self.pool {
+            Some(pool) if parts.size_hint().1 != Some(1) => fork(pool, parts, &work),
+            _ => parts.try_for_each(work),
+        }
     }
 
     /// Splits the rows of `out`, each `width` long, among the workers, and calls
@@ -163,9 +191,9 @@ impl<'p> Cpu<'p> {
         }
         if let Some(pool) = self.pool {
             let rows = out.len().checked_div(width).unwrap_or(0);
-            let shares = self.workers().min(room).min(rows).min(cost / WORK_PER_WORKER);
+            let shares = self.shares(cost).min(room).min(rows);
             if shares > 1 {
-                return fork(pool, out, width, rows.div_ceil(shares), scratch, each, &work);
+                return fork_rows(pool, out, width, rows.div_ceil(shares), scratch, each, &work);
             }
         }
         work(0, out, scratch.get_mut(..each).unwrap_or_default())
@@ -174,9 +202,8 @@ impl<'p> Cpu<'p> {
 
 type Work<'a, T> = &'a (dyn Fn(usize, &mut [T], &mut [u8]) -> Result + Sync);
 
-/// Out of line, so that the serial path does not carry the shares on its stack.
 #[inline(never)]
-fn fork<T: Send>(
+fn fork_rows<T: Send>(
     pool: &dyn Pool,
     mut out: &mut [T],
     width: usize,
@@ -185,18 +212,29 @@ fn fork<T: Send>(
     each: usize,
     work: Work<'_, T>,
 ) -> Result {
+    let parts = (0..).map_while(|share| {
+        let rows = out.split_off_mut(..out.len().min(rows_each * width))?;
+        (!rows.is_empty()).then_some((share * rows_each, rows, scratch.split_off_mut(..each)?))
+    });
+    fork(pool, parts, &|(first, rows, scratch)| work(first, rows, scratch))
+}
+
+/// Out of line, so that the serial path does not carry the shares on its stack.
+#[inline(never)]
+fn fork<P: Send>(
+    pool: &dyn Pool,
+    mut parts: impl Iterator<Item = P>,
+    work: &(impl Fn(P) -> Result + Sync),
+) -> Result {
     let mut results = [Ok(()); MAX_WORKERS];
     let mut shares = heapless::Vec::<_, MAX_WORKERS>::new();
-    for (share, result) in results.iter_mut().enumerate() {
-        if out.is_empty() {
-            break;
-        }
-        let rows = out.split_off_mut(..out.len().min(rows_each * width));
-        let (Some(rows), Some(own)) = (rows, scratch.split_off_mut(..each)) else {
-            return Err(Error::internal("worker shares"));
-        };
+    for (result, part) in results.iter_mut().zip(&mut parts) {
         *result = Err(Error::invalid("the thread pool did not run every task"));
-        let _ = shares.push(move || *result = work(share * rows_each, rows, own));
+        let mut part = Some(part);
+        let _ = shares.push(move || part.take().into_iter().for_each(|part| *result = work(part)));
+    }
+    if shares.is_full() && parts.next().is_some() {
+        return Err(Error::capacity("parts of a job", MAX_WORKERS + 1, MAX_WORKERS));
     }
     let mut tasks = heapless::Vec::<Task<'_>, MAX_WORKERS>::new();
     for share in &mut shares {
@@ -225,6 +263,19 @@ mod tests {
             Cpu::scalar().with_pool(&pool).split_rows(&mut out, 3, usize::MAX, work).unwrap();
             assert!(out.into_iter().eq(0..rows * 3));
         }
+    }
+
+    #[test]
+    fn too_many_parts_are_refused_and_none_is_run() {
+        let cpu = Cpu::scalar().with_pool(&Backwards(2));
+        let mut parts = [0; MAX_WORKERS + 1];
+        let count = |part: &mut i32| {
+            *part += 1;
+            Ok(())
+        };
+        assert!(cpu.each(&mut parts, count).is_err());
+        cpu.each(&mut parts[1..], count).unwrap();
+        assert_eq!((parts[0], &parts[1..]), (0, &[1; MAX_WORKERS][..]));
     }
 
     #[test]

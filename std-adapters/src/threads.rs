@@ -2,7 +2,12 @@
 
 use crate::{Cpu, Error, ErrorKind, Result};
 use graflow_core::cpu::{MAX_WORKERS, Pool, Task};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+/// How long the calling thread stays awake for the others. Waking it again takes about as long.
+const PATIENCE: Duration = Duration::from_micros(100);
 
 /// A [`Pool`] whose threads start when a job is first large enough to need them.
 ///
@@ -46,14 +51,29 @@ impl Pool for Threads {
     }
 
     fn run(&self, tasks: &mut [Task<'_>]) {
-        let start = || rayon::ThreadPoolBuilder::new().num_threads(self.workers.max(2) - 1).build();
-        match (self.helpers.get_or_init(|| start().ok()), tasks) {
-            (Some(helpers), [own, others @ ..]) => helpers.in_place_scope(|scope| {
-                others.iter_mut().for_each(|task| scope.spawn(move |_| task()));
-                own();
-            }),
+        let spare = self.workers.min(tasks.len()).saturating_sub(1);
+        let start = || rayon::ThreadPoolBuilder::new().num_threads(self.workers - 1).build().ok();
+        let Some(helpers) = (spare > 0).then(|| self.helpers.get_or_init(start).as_ref()).flatten()
+        else {
             // The results are the same if the system will give no threads.
-            (_, tasks) => tasks.iter_mut().for_each(|task| task()),
-        }
+            return tasks.iter_mut().for_each(|task| task());
+        };
+        // Whoever is free takes the next task, so one that is slow to wake delays nothing.
+        let queue = Mutex::new(tasks.iter_mut());
+        let next = || queue.lock().ok()?.next();
+        let busy = AtomicUsize::new(spare);
+        helpers.in_place_scope(|scope| {
+            for _ in 0..spare {
+                scope.spawn(|_| {
+                    std::iter::from_fn(next).for_each(|task| task());
+                    busy.fetch_sub(1, Relaxed);
+                });
+            }
+            std::iter::from_fn(next).for_each(|task| task());
+            let end = Instant::now() + PATIENCE;
+            while busy.load(Relaxed) > 0 && Instant::now() < end {
+                std::thread::yield_now();
+            }
+        });
     }
 }
