@@ -338,13 +338,19 @@ typedef struct graflow_array {
 #endif
 
 /**
+ * One of the `GRAFLOW_SIMD_*` levels. All but the scalar one fuse multiply and add, so their
+ * results can differ from its in the last bits.
+ */
+typedef uint32_t graflow_simd;
+
+/**
  * One share of a job. Call it as `task(job, index)`.
  */
 typedef void (*graflow_task)(void *job, size_t index);
 
 /**
- * The host's own threads, lent to a call. Pass NULL to run on the calling thread alone.
- * Results do not depend on the number of workers.
+ * The threads and the SIMD level that a call runs on. NULL or all zeros is the calling thread
+ * alone, at the widest level. Results do not depend on the number of workers.
  */
 typedef struct graflow_pool {
   /**
@@ -353,13 +359,17 @@ typedef struct graflow_pool {
   size_t workers;
   /**
    * Must call `task(job, i)` exactly once for each `i` below `count`, on any threads, and
-   * return when all those calls have returned.
+   * return when all those calls have returned. It may be NULL if `workers` is 0 or 1.
    */
   void (*run)(void *context, graflow_task task, void *job, size_t count);
   /**
    * Passed to `run`.
    */
   void *context;
+  /**
+   * The level. One that the processor lacks gives `GRAFLOW_ERROR_UNSUPPORTED`.
+   */
+  graflow_simd simd;
 } graflow_pool;
 
 /**
@@ -1401,6 +1411,241 @@ typedef struct graflow_hetero_edge {
 } graflow_hetero_edge;
 
 /**
+ * One of the `GRAFLOW_ACTIVATION_*` codes. Each is defined as in torch.
+ */
+typedef uint32_t graflow_activation_kind;
+
+/**
+ * The function that follows a layer. All zeros is none.
+ */
+typedef struct graflow_activation {
+  /**
+   * Which one.
+   */
+  graflow_activation_kind kind;
+  /**
+   * Its first setting, if it has one.
+   */
+  float alpha;
+  /**
+   * Its second.
+   */
+  float beta;
+} graflow_activation;
+
+/**
+ * One of the `GRAFLOW_FUNCTION_*` codes. Each is defined as in torch.
+ */
+typedef uint32_t graflow_function;
+
+/**
+ * One of the `GRAFLOW_ARITHMETIC_*` codes. A NaN on either side gives NaN.
+ */
+typedef uint32_t graflow_arithmetic;
+
+/**
+ * Rows in groups, as in a CSR matrix: group g is `items[starts[g]]` up to `items[starts[g + 1]]`.
+ */
+typedef struct graflow_groups {
+  /**
+   * The number of groups.
+   */
+  size_t count;
+  /**
+   * Where each group begins, from 0, and then the number of items.
+   */
+  const uint32_t *starts;
+  /**
+   * The row of each item.
+   */
+  const uint32_t *items;
+} graflow_groups;
+
+/**
+ * Any of the `GRAFLOW_PRODUCT_*` bits.
+ */
+typedef uint32_t graflow_product_flags;
+
+/**
+ * For each i below `rows`, row `sources[i]` of `x` times the weights, plus the bias, goes to row
+ * `destinations[i]` of `out`. A dense layer leaves all that follows `rows` zero.
+ */
+typedef struct graflow_product {
+  /**
+   * Rows of `inputs` values.
+   */
+  const void *x;
+  /**
+   * The type of `x`: float, uint8_t or int8_t.
+   */
+  graflow_dtype dtype;
+  /**
+   * How many values `x` has in all.
+   */
+  size_t x_count;
+  /**
+   * (inputs, outputs) values, or packed ones.
+   */
+  const float *weights;
+  /**
+   * The length of a row of `x`.
+   */
+  size_t inputs;
+  /**
+   * The length of a row of `out`.
+   */
+  size_t outputs;
+  /**
+   * How many rows are multiplied.
+   */
+  size_t rows;
+  /**
+   * Whether the weights are packed, and whether `out` is added to.
+   */
+  graflow_product_flags flags;
+  /**
+   * `outputs` values, or NULL.
+   */
+  const float *bias;
+  /**
+   * Applied last. It must be none if there are `destinations`.
+   */
+  struct graflow_activation activation;
+  /**
+   * `rows` rows of `x`, or NULL for each in turn.
+   */
+  const uint32_t *sources;
+  /**
+   * `rows` rows of `out`, or NULL for each in turn. They may repeat, and others keep their values.
+   */
+  const uint32_t *destinations;
+  /**
+   * Values from one row of `x` to the next, or 0 for `inputs`. Rows may overlap.
+   */
+  size_t x_stride;
+  /**
+   * Values from one row of `out` to the next, or 0 for `outputs`.
+   */
+  size_t out_stride;
+} graflow_product;
+
+/**
+ * A row-major tensor seen from one axis. The last axis of a matrix is {rows, columns, 1}.
+ */
+typedef struct graflow_along {
+  /**
+   * The product of the axes before it.
+   */
+  size_t outer;
+  /**
+   * Its length.
+   */
+  size_t length;
+  /**
+   * The product of the axes after it.
+   */
+  size_t inner;
+} graflow_along;
+
+/**
+ * How a window moves along one axis. Taps, stride and dilation are from 1 to 32768, and the pads
+ * at most that.
+ */
+typedef struct graflow_slide {
+  /**
+   * The length that it slides over.
+   */
+  size_t length;
+  /**
+   * How many positions it takes. In torch that is
+   * (length + before + after - dilation * (taps - 1) - 1) / stride + 1.
+   */
+  size_t positions;
+  /**
+   * Its size.
+   */
+  size_t taps;
+  /**
+   * From one position to the next.
+   */
+  size_t stride;
+  /**
+   * From one tap to the next.
+   */
+  size_t dilation;
+  /**
+   * Padding before the first element.
+   */
+  size_t before;
+  /**
+   * Padding after the last.
+   */
+  size_t after;
+} graflow_slide;
+
+/**
+ * A window over floats of shape (batch, 1 to 3 axes, channels).
+ */
+typedef struct graflow_window {
+  /**
+   * The number of images.
+   */
+  size_t batch;
+  /**
+   * How many entries of `axes` count.
+   */
+  uint32_t rank;
+  /**
+   * Outermost first, such as height and then width.
+   */
+  struct graflow_slide axes[3];
+} graflow_window;
+
+/**
+ * One of the `GRAFLOW_POOLING_*` codes.
+ */
+typedef uint32_t graflow_pooling;
+
+/**
+ * Any of the `GRAFLOW_CONVOLUTION_*` bits.
+ */
+typedef uint32_t graflow_convolution_flags;
+
+/**
+ * A convolution. It has outputs times inputs / groups weights for each tap of the window.
+ */
+typedef struct graflow_convolution {
+  /**
+   * The geometry. Its batch, lengths and positions play no part in packing or in sizes.
+   */
+  struct graflow_window window;
+  /**
+   * Channels of `x`.
+   */
+  size_t inputs;
+  /**
+   * Channels of `out`.
+   */
+  size_t outputs;
+  /**
+   * The channels of both fall into this many equal groups, which do not mix. Usually 1.
+   */
+  size_t groups;
+  /**
+   * Whether it is transposed.
+   */
+  graflow_convolution_flags flags;
+  /**
+   * `outputs` values, or NULL.
+   */
+  const float *bias;
+  /**
+   * Applied last.
+   */
+  struct graflow_activation activation;
+} graflow_convolution;
+
+/**
  * The run-time half of an operator. A session is given a table of these, so firmware links only
  * those that it lists. Each built-in one is exported as `graflow_kernel_NAME`; declare it as
  * `extern const graflow_kernel graflow_kernel_linear;`, with C linkage.
@@ -2105,6 +2350,31 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
 #endif
 
 /**
+ * The widest that the processor has.
+ */
+#define GRAFLOW_SIMD_WIDEST 0
+
+/**
+ * Only the instructions that the build assumes.
+ */
+#define GRAFLOW_SIMD_SCALAR 1
+
+/**
+ * AVX2 with FMA.
+ */
+#define GRAFLOW_SIMD_AVX2 2
+
+/**
+ * AVX-512.
+ */
+#define GRAFLOW_SIMD_AVX512 3
+
+/**
+ * NEON.
+ */
+#define GRAFLOW_SIMD_NEON 4
+
+/**
  * DeepDeform's .oflow and .sflow.
  */
 #define GRAFLOW_FLOW_OFLOW 0
@@ -2174,6 +2444,192 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
  * Edges grouped by destination.
  */
 #define GRAFLOW_DGL_CSC 4
+
+/**
+ * x.
+ */
+#define GRAFLOW_ACTIVATION_NONE 0
+
+/**
+ * max(x, 0).
+ */
+#define GRAFLOW_ACTIVATION_RELU 1
+
+/**
+ * x, times `alpha` if it is negative.
+ */
+#define GRAFLOW_ACTIVATION_LEAKY_RELU 2
+
+/**
+ * x, or `alpha` times exp(x) - 1 if it is negative.
+ */
+#define GRAFLOW_ACTIVATION_ELU 3
+
+/**
+ * x, held between `alpha` and `beta`.
+ */
+#define GRAFLOW_ACTIVATION_CLIP 4
+
+/**
+ * 1 / (1 + exp(-x)).
+ */
+#define GRAFLOW_ACTIVATION_SIGMOID 5
+
+/**
+ * The hyperbolic tangent.
+ */
+#define GRAFLOW_ACTIVATION_TANH 6
+
+/**
+ * x times the normal distribution function of x.
+ */
+#define GRAFLOW_ACTIVATION_GELU 7
+
+/**
+ * GELU in its tanh approximation.
+ */
+#define GRAFLOW_ACTIVATION_GELU_TANH 8
+
+/**
+ * x times its sigmoid.
+ */
+#define GRAFLOW_ACTIVATION_SILU 9
+
+/**
+ * ln(1 + exp(x)).
+ */
+#define GRAFLOW_ACTIVATION_SOFTPLUS 10
+
+/**
+ * `alpha` times x plus `beta`, held between 0 and 1. Torch uses 1/6 and 1/2.
+ */
+#define GRAFLOW_ACTIVATION_HARD_SIGMOID 11
+
+/**
+ * x times x / 6 + 1/2, the latter held between 0 and 1.
+ */
+#define GRAFLOW_ACTIVATION_HARD_SWISH 12
+
+/**
+ * -x.
+ */
+#define GRAFLOW_FUNCTION_NEG 0
+
+/**
+ * The magnitude.
+ */
+#define GRAFLOW_FUNCTION_ABS 1
+
+/**
+ * -1, 0 or 1.
+ */
+#define GRAFLOW_FUNCTION_SIGN 2
+
+/**
+ * The square root.
+ */
+#define GRAFLOW_FUNCTION_SQRT 3
+
+/**
+ * 1 / sqrt(x).
+ */
+#define GRAFLOW_FUNCTION_RSQRT 4
+
+/**
+ * 1 / x.
+ */
+#define GRAFLOW_FUNCTION_RECIPROCAL 5
+
+/**
+ * e to the power x.
+ */
+#define GRAFLOW_FUNCTION_EXP 6
+
+/**
+ * The natural logarithm.
+ */
+#define GRAFLOW_FUNCTION_LOG 7
+
+/**
+ * The error function.
+ */
+#define GRAFLOW_FUNCTION_ERF 8
+
+/**
+ * The next whole number down.
+ */
+#define GRAFLOW_FUNCTION_FLOOR 9
+
+/**
+ * The next whole number up.
+ */
+#define GRAFLOW_FUNCTION_CEIL 10
+
+/**
+ * The nearest whole number, and the even one at a tie.
+ */
+#define GRAFLOW_FUNCTION_ROUND 11
+
+/**
+ * a + b.
+ */
+#define GRAFLOW_ARITHMETIC_ADD 0
+
+/**
+ * a - b.
+ */
+#define GRAFLOW_ARITHMETIC_SUB 1
+
+/**
+ * a times b.
+ */
+#define GRAFLOW_ARITHMETIC_MUL 2
+
+/**
+ * a divided by b.
+ */
+#define GRAFLOW_ARITHMETIC_DIV 3
+
+/**
+ * The greater.
+ */
+#define GRAFLOW_ARITHMETIC_MAX 4
+
+/**
+ * The lesser.
+ */
+#define GRAFLOW_ARITHMETIC_MIN 5
+
+/**
+ * The weights are from `graflow_weights_pack`.
+ */
+#define GRAFLOW_PRODUCT_PACKED 1
+
+/**
+ * The products are added to `out`, and do not replace it. Bytes with `destinations` need this.
+ */
+#define GRAFLOW_PRODUCT_ACCUMULATE 2
+
+/**
+ * The greatest, or NaN if any is. Padding is ignored.
+ */
+#define GRAFLOW_POOLING_MAX 0
+
+/**
+ * The mean. Padding is ignored.
+ */
+#define GRAFLOW_POOLING_MEAN 1
+
+/**
+ * The mean, with padding counted as zeros.
+ */
+#define GRAFLOW_POOLING_PADDED_MEAN 2
+
+/**
+ * It is transposed. The window is that of the convolution which it undoes: it slides over `out`,
+ * and `x` has a pixel for each of its positions.
+ */
+#define GRAFLOW_CONVOLUTION_TRANSPOSED 1
 
 /**
  * `integer` holds an integer, a flag as 0 or 1, or the position of a choice.
@@ -2528,6 +2984,11 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
  */
 #define GRAFLOW_REDUCE_MIN 3
 
+/**
+ * The product, which only `graflow_floats_reduce` takes.
+ */
+#define GRAFLOW_REDUCE_PRODUCT 4
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -2581,10 +3042,19 @@ graflow_status graflow_tensor_write_file(const struct graflow_tensor *tensor,
                                          struct graflow_error *error);
 #endif
 
+/**
+ * Lists the levels that this processor can run, narrowest first. There are at most 3.
+ */
+graflow_status graflow_simd_levels(graflow_simd *levels,
+                                   size_t capacity,
+                                   size_t *count,
+                                   struct graflow_error *error);
+
 #if !defined(GRAFLOW_BARE_METAL)
 /**
  * Makes a pool of `workers` workers, the calling thread included, or of one for each core if
  * that is 0. Any threads may share it. Unlike a pool of your own, it allocates as it works.
+ * Of its fields, only `simd` may be changed.
  */
 struct graflow_pool *graflow_pool_new(size_t workers);
 #endif
@@ -3866,6 +4336,212 @@ graflow_status graflow_hetero_batch(const struct graflow_hetero *const *graphs,
                                     const struct graflow_hetero_output *output,
                                     struct graflow_hetero **result,
                                     struct graflow_error *error);
+
+/**
+ * Replaces each of `count` values by its activation or, with `slope`, by the derivative there.
+ */
+graflow_status graflow_floats_activate(float *values,
+                                       size_t count,
+                                       struct graflow_activation activation,
+                                       bool slope,
+                                       const struct graflow_pool *pool,
+                                       struct graflow_error *error);
+
+/**
+ * Replaces each of `count` values by a function of it or, with `slope`, by the derivative there.
+ */
+graflow_status graflow_floats_map(float *values,
+                                  size_t count,
+                                  graflow_function function,
+                                  bool slope,
+                                  const struct graflow_pool *pool,
+                                  struct graflow_error *error);
+
+/**
+ * Combines two tensors of floats, which broadcast as in numpy, into the `count` values of `out`.
+ * `out` may be the data of `a`, if that has all `count` values.
+ */
+graflow_status graflow_floats_combine(const struct graflow_tensor *a,
+                                      const struct graflow_tensor *b,
+                                      graflow_arithmetic how,
+                                      const struct graflow_pool *pool,
+                                      float *out,
+                                      size_t count,
+                                      struct graflow_error *error);
+
+/**
+ * Copies row `indices[i]` of `x` to row i of `out`, for each i below `count`. Rows are
+ * `row_bytes` bytes of any type.
+ */
+graflow_status graflow_rows_gather(const void *x,
+                                   size_t x_rows,
+                                   size_t row_bytes,
+                                   const uint32_t *indices,
+                                   size_t count,
+                                   void *out,
+                                   struct graflow_error *error);
+
+/**
+ * Groups the positions of `count` keys by key, ascending within a group. Keys are below
+ * `group_count`. `starts` gets `group_count` + 1 values, and `items` gets `count`.
+ */
+graflow_status graflow_groups_from_keys(const uint32_t *keys,
+                                        size_t count,
+                                        size_t group_count,
+                                        const struct graflow_pool *pool,
+                                        uint32_t *starts,
+                                        uint32_t *items,
+                                        struct graflow_error *error);
+
+/**
+ * Reduces the rows of `x` that each group lists to one row of `out`, which is 0 for an empty
+ * group. Rows are `width` floats. Unless `heads` is 0, `weights` has that many factors for each
+ * item, each for an equal run of columns.
+ */
+graflow_status graflow_groups_reduce(const struct graflow_groups *groups,
+                                     graflow_reduction reduce,
+                                     const float *x,
+                                     size_t x_rows,
+                                     size_t width,
+                                     const float *weights,
+                                     size_t heads,
+                                     const struct graflow_pool *pool,
+                                     float *out,
+                                     struct graflow_error *error);
+
+/**
+ * Replaces `values`, a row of `width` for each item, by each column's softmax within each group.
+ * Every row must be in exactly one group. Here `items` may be NULL, for each row in turn.
+ */
+graflow_status graflow_groups_softmax(const struct graflow_groups *groups,
+                                      float *values,
+                                      size_t width,
+                                      const struct graflow_pool *pool,
+                                      struct graflow_error *error);
+
+/**
+ * Copies `inputs` times `outputs` weights to `packed`, in the order in which they are multiplied
+ * fastest, which is the same on every target. They are (inputs, outputs) as in DGL or, if
+ * `transposed`, (outputs, inputs) as in torch.nn.Linear.
+ */
+graflow_status graflow_weights_pack(const float *weights,
+                                    size_t inputs,
+                                    size_t outputs,
+                                    bool transposed,
+                                    float *packed,
+                                    struct graflow_error *error);
+
+/**
+ * Computes a product into `out`, which has `count` values in all.
+ */
+graflow_status graflow_product_run(const struct graflow_product *product,
+                                   const struct graflow_pool *pool,
+                                   float *out,
+                                   size_t count,
+                                   struct graflow_error *error);
+
+/**
+ * Reduces a tensor of floats over each axis i for which bit i of `axes` is set, into the `count`
+ * values of `out`. A NaN gives NaN. Of no values the sum is 0, the mean NaN, the maximum minus
+ * infinity, the minimum infinity and the product 1.
+ */
+graflow_status graflow_floats_reduce(const struct graflow_tensor *x,
+                                     uint32_t axes,
+                                     graflow_reduction reduce,
+                                     const struct graflow_pool *pool,
+                                     float *out,
+                                     size_t count,
+                                     struct graflow_error *error);
+
+/**
+ * Replaces `values` by their softmax along an axis or, with `log`, by its logarithm.
+ */
+graflow_status graflow_floats_softmax(float *values,
+                                      struct graflow_along along,
+                                      bool log,
+                                      const struct graflow_pool *pool,
+                                      struct graflow_error *error);
+
+/**
+ * Gives each row of `values` mean 0 and variance 1, as torch.nn.LayerNorm does. `scale` and `bias`
+ * each have `width` values, or are NULL.
+ */
+graflow_status graflow_floats_layer_norm(float *values,
+                                         size_t rows,
+                                         size_t width,
+                                         float epsilon,
+                                         const float *scale,
+                                         const float *bias,
+                                         const struct graflow_pool *pool,
+                                         struct graflow_error *error);
+
+/**
+ * The position of the first greatest, or `least`, value in each line along an axis: outer times
+ * inner `positions`. As in numpy, a NaN wins in either order.
+ */
+graflow_status graflow_floats_arg_best(const float *x,
+                                       struct graflow_along along,
+                                       bool least,
+                                       uint32_t *positions,
+                                       struct graflow_error *error);
+
+/**
+ * The scratch that `graflow_floats_top_k` needs.
+ */
+size_t graflow_floats_top_k_bytes(size_t k);
+
+/**
+ * The `k` greatest, or `least`, values along an axis and their positions, best first. Both have
+ * the shape (outer, k, inner). Ties go by position and, as in torch, NaN is greater than all.
+ */
+graflow_status graflow_floats_top_k(const float *x,
+                                    struct graflow_along along,
+                                    size_t k,
+                                    bool least,
+                                    void *scratch,
+                                    size_t scratch_bytes,
+                                    float *best,
+                                    uint32_t *positions,
+                                    struct graflow_error *error);
+
+/**
+ * Pools `x` into `out`, which has `channels` floats for each position of the window.
+ */
+graflow_status graflow_window_pool(const struct graflow_window *window,
+                                   graflow_pooling how,
+                                   const float *x,
+                                   size_t channels,
+                                   const struct graflow_pool *pool,
+                                   float *out,
+                                   struct graflow_error *error);
+
+/**
+ * Copies a convolution's weights to `packed`, in the order that `graflow_convolution_run` reads.
+ * They are as torch and ONNX store them: (outputs, inputs / groups, taps..) or, if it is
+ * transposed, (inputs, outputs / groups, taps..). `spare` is as long, and is free again on return.
+ */
+graflow_status graflow_convolution_pack(const struct graflow_convolution *convolution,
+                                        const float *weights,
+                                        float *spare,
+                                        float *packed,
+                                        struct graflow_error *error);
+
+/**
+ * The scratch with which `graflow_convolution_run` can use `workers` workers.
+ */
+size_t graflow_convolution_bytes(const struct graflow_convolution *convolution, size_t workers);
+
+/**
+ * Convolves `x` into `out`. It uses as many workers as the scratch was sized for.
+ */
+graflow_status graflow_convolution_run(const struct graflow_convolution *convolution,
+                                       const float *packed,
+                                       const float *x,
+                                       const struct graflow_pool *pool,
+                                       void *scratch,
+                                       size_t scratch_bytes,
+                                       float *out,
+                                       struct graflow_error *error);
 
 /**
  * Makes an operator in `memory`. It borrows the kernel, the gradient and all the names.

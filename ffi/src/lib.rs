@@ -19,6 +19,7 @@ pub mod flow;
 pub mod graph;
 mod handle;
 pub mod hetero;
+pub mod kernels;
 pub mod model;
 pub mod sparse;
 pub mod status;

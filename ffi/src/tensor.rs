@@ -2,6 +2,7 @@
 
 use crate::args::Args;
 use core::ffi::c_void;
+use graflow_core::error::ensure;
 use graflow_core::memory::{DType, MAX_RANK, Shape, Tensor};
 use graflow_core::{Error, Result};
 
@@ -71,7 +72,29 @@ impl From<Tensor<'_>> for graflow_tensor {
     }
 }
 
+/// The first `rank` of `axes`.
+pub(crate) fn shape(axes: &[usize; MAX_RANK], rank: u32) -> Result<Shape> {
+    Shape::new(axes.get(..rank as usize).ok_or(Error::out_of_range("rank", rank, MAX_RANK + 1))?)
+}
+
+impl graflow_tensor {
+    /// The shape of a tensor that must hold floats.
+    pub(crate) fn float_shape(&self) -> Result<Shape> {
+        ensure(dtype(self.dtype)? == DType::F32, "the tensor must be f32")?;
+        shape(&self.shape, self.rank)
+    }
+}
+
 impl Args {
+    /// The elements of a tensor that must hold floats.
+    pub(crate) unsafe fn floats<'a>(
+        &mut self,
+        what: &'static str,
+        tensor: &graflow_tensor,
+    ) -> Result<&'a [f32]> {
+        unsafe { self.slice(what, tensor.data.cast(), tensor.float_shape()?.elements()?) }
+    }
+
     /// The tensor that the parameter `at` describes.
     pub(crate) unsafe fn tensor_at<'a>(
         &mut self,
@@ -87,10 +110,7 @@ impl Args {
         what: &'static str,
         tensor: &graflow_tensor,
     ) -> Result<Tensor<'a>> {
-        let axes = tensor.shape.get(..tensor.rank as usize);
-        let shape =
-            Shape::new(axes.ok_or(Error::out_of_range("rank", tensor.rank, MAX_RANK + 1))?)?;
-        let dtype = dtype(tensor.dtype)?;
+        let (shape, dtype) = (shape(&tensor.shape, tensor.rank)?, dtype(tensor.dtype)?);
         let bytes = shape.elements()?.saturating_mul(dtype.size());
         Tensor::new(dtype, shape, unsafe { self.bytes(what, tensor.data, bytes) }?)
     }

@@ -30,6 +30,8 @@ pub const GRAFLOW_REDUCE_MEAN: graflow_reduction = 1;
 pub const GRAFLOW_REDUCE_MAX: graflow_reduction = 2;
 /// The least value.
 pub const GRAFLOW_REDUCE_MIN: graflow_reduction = 3;
+/// The product, which only `graflow_floats_reduce` takes.
+pub const GRAFLOW_REDUCE_PRODUCT: graflow_reduction = 4;
 
 /// The one of `options` that a code stands for.
 pub(crate) fn choice<T: Copy>(what: &'static str, code: u32, options: &[T]) -> Result<T> {

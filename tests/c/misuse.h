@@ -25,7 +25,7 @@ static void misuse_serially(void *context, graflow_task task, void *job, size_t 
 }
 
 /* Takes the place of the test's own pool, which is usually NULL. */
-static graflow_pool misuse_pool = {2, misuse_serially, NULL};
+static graflow_pool misuse_pool = {2, misuse_serially, NULL, GRAFLOW_SIMD_WIDEST};
 
 /* Returns true in a child for each misuse from `*at` on that has not been refused yet, and false in
  * the parent after the last. Number 0 is the call as it is, and if that fails there are no others.

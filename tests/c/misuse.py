@@ -27,6 +27,8 @@ ALLOWED = [
     r"(problem.edge_weights|unique_index|inverse_map|batches|categories|results|sources|onto) null",
     r"arrays_get name null|read_rows height null|to_block seeds null",
     r"rows.(parents|probabilities|categories|heights|name_starts) null",
+    r"(product|convolution).bias null|product.(sources|destinations) null",
+    r"layer_norm (scale|bias) null|groups_softmax groups.items null",
     # Fields that are not read, and a capacity that is not room for a list.
     r"softmax skin.weights \w+|columns.(node|edge)_(ids|types) \w+|attributes.items null",
     r"add_dim capacity short",

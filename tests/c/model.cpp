@@ -91,7 +91,7 @@ int main() {
     CHECK(start(BALL_KERNELS - 1, arena.size()) != GRAFLOW_OK && std::strstr(error.message, "reduce"));
     OK(start(BALL_KERNELS, arena.size()));
     int jobs = 0;
-    const graflow_pool pool = {3, on_threads, &jobs};
+    const graflow_pool pool = {3, on_threads, &jobs, GRAFLOW_SIMD_WIDEST};
     for (size_t count : {MOST, size_t{1}, size_t{77}}) {
         CHECK(run(shared, &pool, count) == run(session, nullptr, count));
     }

@@ -11,7 +11,10 @@ namespace graflow {
 class Threads {
 public:
     /// `workers` counts the calling thread. 0 is one for each core.
-    explicit Threads(size_t workers = 0) : pool_(graflow_pool_new(workers), graflow_pool_free) {}
+    explicit Threads(size_t workers = 0, graflow_simd simd = GRAFLOW_SIMD_WIDEST)
+        : pool_(graflow_pool_new(workers), graflow_pool_free) {
+        pool_->simd = simd;
+    }
 
     operator const graflow_pool *() const { return pool_.get(); }
 

@@ -124,7 +124,7 @@ macro_rules! structs {
 }
 
 structs! { c, [a, b, n, m], [bytes, _];
-    graflow_pool { workers: _, run: ((c.choices.byte() < 250).then_some(run)), context: (null_mut()) }
+    graflow_pool { workers: _, run: ((c.choices.byte() < 250).then_some(run)), context: (null_mut()), simd: (c.choices.integer(3) as u32) }
     graflow_writer { write: ((c.choices.byte() < 250).then_some(write)), context: (null_mut()) }
     graflow_intrinsics { fx: (40.0 * c.any::<f32>()), fy: (40.0 * c.any::<f32>()), cx: _, cy: _ }
     graflow_frame_options {
