@@ -48,7 +48,7 @@ def row(
     """Prints graflow beside the fastest peer. `overhead` marks a time that is mostly Python's.
 
     A row below its target also gives its time over `limit`: the name and seconds of a plainer job,
-    such as a copy, that it cannot beat.
+    such as a copy, that moves the same bytes or does the same arithmetic.
     """
     peer, theirs = min(peers.items(), key=lambda item: item[1])
     ratio = theirs / ours

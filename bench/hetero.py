@@ -89,11 +89,10 @@ def structure(size: str, folder: Path, count: int, ends: torch.Tensor) -> None:
 
     load = partial(dgl.load_graphs, str(folder / "graph.bin"))
     peers = contest({"DGL": load})
-    row("load a file", ours["load"], peers, 3, small)
-    if not small:
-        bare = fastest(partial(np.fromfile, folder / "graph.bin", "u1"))
-        row("load a file", ours["load"], {"reading its bytes alone": bare}, None)
-    row("load its bytes, into given memory", ours["open"], peers, 3, small)
+    bare = fastest(partial(np.fromfile, folder / "graph.bin", "u1"))
+    row("load a file", ours["load"], peers, 3, small, ("a bare read", bare))
+    copy = fastest(partial(np.copyto, ends.numpy().copy(), ends.numpy()))
+    row("load its bytes, into given memory", ours["open"], peers, 3, small, ("memcpy", copy))
     ones, unindexed = np.ones(len(src), np.float32), dgl.graph((src, dst), num_nodes=count)._graph
     coo = scipy.sparse.coo_matrix((ones, (src.numpy(), dst.numpy())), shape=(count, count))
     assert np.array_equal(np.load(folder / "csr.npy"), graph.adj_tensors("csr")[1])
@@ -127,7 +126,10 @@ def structure(size: str, folder: Path, count: int, ends: torch.Tensor) -> None:
             "scipy": partial(matrix.dot, x.numpy()),
             "torch": partial(tensor.matmul, x),
         }
-        row(f"SpMM at {width}, into given memory", ours[f"spmm{width}"], contest(products), 2)
+        # Each edge moves one row.
+        copy = fastest(partial(np.copyto, x.numpy().copy(), x.numpy())) * len(src) / count
+        label, limit = f"SpMM at {width}, into given memory", ("memcpy of its rows", copy)
+        row(label, ours[f"spmm{width}"], contest(products), 2, limit=limit)
 
 
 class TwoLayers(torch.nn.Module):

@@ -85,7 +85,7 @@ static void khop(void) {
     OK(graflow_hetero_view(graph, &columns, &error));
     const size_t bytes = graflow_hetero_output_bytes(columns.size);
     const graflow_hetero_output output = {columns.size, malloc(bytes), bytes};
-    TIME(graflow_hetero_khop_subgraph(graph, &seeds, 3, &output, &part, &error));
+    TIME(graflow_hetero_khop_subgraph(graph, &seeds, 3, NULL, &output, &part, &error));
     OK(graflow_hetero_view(part, &columns, &error));
     fwrite(columns.node_ids, 4, columns.size.nodes, out);
 }

@@ -37,19 +37,19 @@ fn structure() -> Result {
     });
     let (plain, mut memory) =
         (graph.view(), Buffer::zeroed(graph.view().index_bytes(Direction::Out))?);
-    time("csr", || plain.indexed(Direction::Out, &mut memory).map(drop).unwrap());
-    save("csr", graph.indexed(Direction::Out)?.adjacency(0, Direction::Out)?.neighbours)?;
+    time("csr", || plain.indexed(cpu, Direction::Out, &mut memory).map(drop).unwrap());
+    save("csr", graph.indexed(cpu, Direction::Out)?.adjacency(0, Direction::Out)?.neighbours)?;
 
     let cut = |name: &str, graph: &HeteroGraph, work: &dyn Fn(&HeteroGraph) -> Result<Subgraph>| {
         let result = work(graph)?;
         time(name, || work(graph).unwrap());
         save(name, &[result.graph.view().columns().src, result.graph.view().columns().dst].concat())
     };
-    cut("node_subgraph", &graph, &|graph| graph.node_subgraph(&nodes, Nodes::Relabel))?;
-    cut("edge_subgraph", &graph, &|graph| graph.edge_subgraph(&edges, Nodes::Relabel))?;
+    cut("node_subgraph", &graph, &|graph| graph.node_subgraph(cpu, &nodes, Nodes::Relabel))?;
+    cut("edge_subgraph", &graph, &|graph| graph.edge_subgraph(cpu, &edges, Nodes::Relabel))?;
     cut("flatten", &typed, &HeteroGraph::to_homogeneous)?;
-    cut("khop", &graph, &|graph| graph.khop_in_subgraph(&seed, 2))?;
-    cut("sample", &graph, &|graph| graph.sample_neighbours(&seeds, Fanout::Distinct(10), 0))?;
+    cut("khop", &graph, &|graph| graph.khop_in_subgraph(cpu, &seed, 2))?;
+    cut("sample", &graph, &|graph| graph.sample_neighbours(cpu, &seeds, Fanout::Distinct(10), 0))?;
 
     let (view, room) =
         (graph.view(), Size { nodes: graph.view().size().nodes + 1, ..typed.view().size() });
@@ -62,14 +62,14 @@ fn structure() -> Result {
         };
     let (starts, items) = (&[0, nodes[0].len() as u32], &nodes[0][..]);
     given("node_subgraph", &|space| {
-        view.node_subgraph(Groups { starts, items }, Nodes::Relabel, space)
+        view.node_subgraph(cpu, Groups { starts, items }, Nodes::Relabel, space)
     });
     given("flatten", &|space| typed.view().to_homogeneous(space));
     given("khop", &|space| {
-        view.khop_in_subgraph(Groups { starts: &[0, 1], items: &items[..1] }, 2, space)
+        view.khop_in_subgraph(cpu, Groups { starts: &[0, 1], items: &items[..1] }, 2, space)
     });
 
-    let incoming = graph.indexed(Direction::In)?.adjacency(0, Direction::In)?;
+    let incoming = graph.indexed(cpu, Direction::In)?.adjacency(0, Direction::In)?;
     for width in std::env::args().skip(2).map(|width| width.parse().expect("a width")) {
         let x = numpy::read_npy(folder().join(format!("x{width}.npy")))?;
         let (mut y, x) = (x.clone(), x.as_slice()?);

@@ -8,7 +8,7 @@ use graflow::numpy::{read_npy, read_npz};
 use graflow::{Array, Buffer, Cpu, Result, file};
 use graflow_bench::{folder, time};
 use graflow_core::flow::{self, Border, Frame, FrameCapacity, Image, Layout};
-use graflow_core::hetero::{Direction, Workspace};
+use graflow_core::hetero::Workspace;
 use graflow_core::index::Groups;
 use graflow_core::model::Model;
 use graflow_core::sparse::{self, Grid, Points, Voxels};
@@ -56,11 +56,16 @@ fn main() -> Result {
         }
         "khop" => {
             let owned = graflow::hetero::read_graph("edges.bin", None)?;
-            let graph = owned.indexed(Direction::In).and(owned.indexed(Direction::Out))?;
+            let graph = owned.fully_indexed(Cpu::detect())?;
             let (seeds, size) = (Groups { starts: &[0, 3], items: &[0, 1, 2] }, graph.size());
             let mut memory = Buffer::zeroed(Workspace::bytes(size))?;
             let mut cut = |use_ids: &dyn Fn(&[u32]) -> Result| {
-                let part = graph.khop_in_subgraph(seeds, 3, Workspace::new(&mut memory, size)?)?;
+                let part = graph.khop_in_subgraph(
+                    Cpu::detect(),
+                    seeds,
+                    3,
+                    Workspace::new(&mut memory, size)?,
+                )?;
                 use_ids(part.node_ids.unwrap_or_default())
             };
             time(job, || cut(&|_| Ok(())).unwrap());

@@ -7,7 +7,7 @@ use bytemuck::cast_slice;
 use graflow::{Buffer, Cpu, Threads};
 use graflow_bench::time;
 use graflow_core::flow::{self, Border, Flow, Image, Intrinsics, Layout, Tolerance};
-use graflow_core::hetero::{Columns, Direction, Graph, Nodes, Size, Workspace};
+use graflow_core::hetero::{Columns, Direction, Graph, IndexStorage, Nodes, Size, Workspace};
 use graflow_core::kernels::segment::Reduction;
 use graflow_core::memory::{Arena, cast_mut};
 use graflow_core::sparse::{self, Convolution, Coords, Filter, Kernel, Pairs, Voxels, Window};
@@ -170,9 +170,10 @@ fn with_graph(
 fn edge_subgraph(case: &Case, graph: Graph<'_>, items: &[u32]) {
     let [nodes, edges] = [graph.size().nodes.min(2 * items.len()), items.len()];
     let room = Size { nodes: nodes * case.room, edges: edges * case.room, ..graph.size() };
-    case.serial("edge subgraph", Workspace::bytes(room), &|_, memory| {
+    case.split("edge subgraph", Workspace::bytes(room), &|cpu, memory| {
         let chosen = Groups { starts: &[0, items.len() as u32], items };
-        let part = graph.edge_subgraph(chosen, Nodes::Relabel, Workspace::new(memory, room)?)?;
+        let part =
+            graph.edge_subgraph(cpu, chosen, Nodes::Relabel, Workspace::new(memory, room)?)?;
         Ok(cast_slice(part.graph.columns().dst))
     });
 }
@@ -185,23 +186,26 @@ fn graph(case: &Case) -> Result {
     let [src, dst] = [(); 2].map(|()| (0..edges).map(|_| end()).collect::<Vec<_>>());
     with_graph(nodes, &src, &dst, |graph| {
         let bytes = graph.index_bytes(Direction::Out) * case.room;
-        let mut outgoing = case.serial("build CSR", bytes, &|_, memory| {
-            graph.indexed(Direction::Out, memory).map(|_| &[][..])
+        let mut outgoing = case.split("build CSR", bytes, &|cpu, memory| {
+            let storage = IndexStorage::carve(memory, 1, nodes, edges)?;
+            Ok(cast_slice(graph.build_index(cpu, Direction::Out, storage)?.neighbours))
         });
         let mut incoming = Buffer::zeroed(bytes).unwrap();
-        let graph = graph.indexed(Direction::Out, &mut outgoing)?;
-        let graph = graph.indexed(Direction::In, &mut incoming)?;
+        let graph = graph.indexed(Cpu::detect(), Direction::Out, &mut outgoing)?;
+        let graph = graph.indexed(Cpu::detect(), Direction::In, &mut incoming)?;
         let room = Size { nodes: nodes * case.room, edges: edges * case.room, ..graph.size() };
         let items = &shuffled(order.clone())[..nodes / 10];
-        case.serial("node subgraph", Workspace::bytes(room), &|_, memory| {
+        case.split("node subgraph", Workspace::bytes(room), &|cpu, memory| {
             let (chosen, space) =
                 (Groups { starts: &[0, items.len() as u32], items }, Workspace::new(memory, room)?);
-            Ok(cast_slice(graph.node_subgraph(chosen, Nodes::Relabel, space)?.graph.columns().dst))
+            Ok(cast_slice(
+                graph.node_subgraph(cpu, chosen, Nodes::Relabel, space)?.graph.columns().dst,
+            ))
         });
-        case.serial("1 hop from a tenth of the nodes", Workspace::bytes(room), &|_, memory| {
+        case.split("1 hop from a tenth of the nodes", Workspace::bytes(room), &|cpu, memory| {
             let (seeds, space) =
                 (Groups { starts: &[0, items.len() as u32], items }, Workspace::new(memory, room)?);
-            Ok(cast_slice(graph.khop_in_subgraph(seeds, 1, space)?.graph.columns().dst))
+            Ok(cast_slice(graph.khop_in_subgraph(cpu, seeds, 1, space)?.graph.columns().dst))
         });
         edge_subgraph(case, graph, &shuffled((0..edges as u32 / 10).map(|id| 10 * id).collect()));
         let (x, incoming) = (floats(16 * nodes), graph.adjacency(0, Direction::In)?);

@@ -13,6 +13,9 @@ pub const MAX_WORKERS: usize = if SMALL { 4 } else { 16 };
 /// Below this many multiply-adds for each worker, waking it costs more than it saves.
 const WORK_PER_WORKER: usize = 200_000;
 
+/// What one read from a scattered place costs, in multiply-adds.
+pub(crate) const SCATTERED: usize = 16;
+
 /// One worker's share of a call.
 pub type Task<'a> = &'a mut (dyn FnMut() + Send);
 

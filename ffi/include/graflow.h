@@ -1361,11 +1361,6 @@ typedef struct graflow_hetero_output {
 typedef uint32_t graflow_dgl_format;
 
 /**
- * One of the `GRAFLOW_REDUCE_*` codes: how several rows become one.
- */
-typedef uint32_t graflow_reduction;
-
-/**
  * `GRAFLOW_HETERO_IN` or `GRAFLOW_HETERO_OUT`.
  */
 typedef uint32_t graflow_direction;
@@ -1391,6 +1386,37 @@ typedef struct graflow_hetero_adjacency {
    */
   const uint32_t *edge_ids;
 } graflow_hetero_adjacency;
+
+/**
+ * The index of every relation in one direction. It can be built on a host and kept in flash.
+ */
+typedef struct graflow_hetero_index {
+  /**
+   * The nodes at the indexed end, summed over the relations.
+   */
+  size_t rows;
+  /**
+   * relations + 1 running totals, from 0: where each relation's part of `starts` begins.
+   */
+  const uint32_t *offsets;
+  /**
+   * rows + relations entries: the `starts` of one relation after another.
+   */
+  const uint32_t *starts;
+  /**
+   * The other end of each edge.
+   */
+  const uint32_t *neighbours;
+  /**
+   * The id of each edge.
+   */
+  const uint32_t *edge_ids;
+} graflow_hetero_index;
+
+/**
+ * One of the `GRAFLOW_REDUCE_*` codes: how several rows become one.
+ */
+typedef uint32_t graflow_reduction;
 
 /**
  * An edge and its ends.
@@ -3955,6 +3981,7 @@ size_t graflow_hetero_output_bytes(struct graflow_hetero_size room);
 graflow_status graflow_hetero_node_subgraph(const struct graflow_hetero *graph,
                                             const struct graflow_hetero_lists *nodes,
                                             bool preserve_nodes,
+                                            const struct graflow_pool *pool,
                                             const struct graflow_hetero_output *output,
                                             struct graflow_hetero **result,
                                             struct graflow_error *error);
@@ -3966,6 +3993,7 @@ graflow_status graflow_hetero_node_subgraph(const struct graflow_hetero *graph,
 graflow_status graflow_hetero_edge_subgraph(const struct graflow_hetero *graph,
                                             const struct graflow_hetero_lists *edges,
                                             bool preserve_nodes,
+                                            const struct graflow_pool *pool,
                                             const struct graflow_hetero_output *output,
                                             struct graflow_hetero **result,
                                             struct graflow_error *error);
@@ -3977,6 +4005,7 @@ graflow_status graflow_hetero_edge_subgraph(const struct graflow_hetero *graph,
 graflow_status graflow_hetero_khop_subgraph(const struct graflow_hetero *graph,
                                             const struct graflow_hetero_lists *seeds,
                                             size_t hops,
+                                            const struct graflow_pool *pool,
                                             const struct graflow_hetero_output *output,
                                             struct graflow_hetero **result,
                                             struct graflow_error *error);
@@ -4174,6 +4203,48 @@ graflow_status graflow_hetero_model_inputs(const struct graflow_hetero *graph,
 #endif
 
 /**
+ * The memory for an index. `rows` is the nodes at the indexed end, summed over the relations.
+ */
+size_t graflow_hetero_index_bytes(size_t relations, size_t rows, size_t edges);
+
+/**
+ * Gives a graph its index in one direction, in memory of graflow_hetero_index_bytes that it then
+ * borrows. With no memory, the error says how much is needed.
+ */
+graflow_status graflow_hetero_build_index(struct graflow_hetero *graph,
+                                          graflow_direction direction,
+                                          const struct graflow_pool *pool,
+                                          void *memory,
+                                          size_t memory_bytes,
+                                          struct graflow_error *error);
+
+/**
+ * Views one relation's CSC or CSR. The graph needs that index.
+ */
+graflow_status graflow_hetero_view_adjacency(const struct graflow_hetero *graph,
+                                             size_t relation,
+                                             graflow_direction direction,
+                                             struct graflow_hetero_adjacency *adjacency,
+                                             struct graflow_error *error);
+
+/**
+ * Points `index` at the arrays of an index that the graph has.
+ */
+graflow_status graflow_hetero_view_index(const struct graflow_hetero *graph,
+                                         graflow_direction direction,
+                                         struct graflow_hetero_index *index,
+                                         struct graflow_error *error);
+
+/**
+ * Gives a graph an index that was built for it before, and borrows its arrays. It reads every edge
+ * to check that, and needs no memory.
+ */
+graflow_status graflow_hetero_adopt_index(struct graflow_hetero *graph,
+                                          graflow_direction direction,
+                                          const struct graflow_hetero_index *index,
+                                          struct graflow_error *error);
+
+/**
  * The scratch for graflow_hetero_read_out over `rows` rows.
  */
 size_t graflow_hetero_read_out_bytes(size_t rows);
@@ -4202,6 +4273,7 @@ graflow_status graflow_hetero_edge_softmax(const struct graflow_hetero *graph,
                                            size_t relation,
                                            float *scores,
                                            size_t heads,
+                                           const struct graflow_pool *pool,
                                            struct graflow_error *error);
 
 /**
@@ -4220,33 +4292,9 @@ graflow_status graflow_hetero_read_out(const uint32_t *starts,
                                        struct graflow_error *error);
 
 /**
- * The memory for an index. `rows` is the nodes at the indexed end, summed over the relations.
- */
-size_t graflow_hetero_index_bytes(size_t relations, size_t rows, size_t edges);
-
-/**
  * The scratch for graflow_hetero_is_multigraph.
  */
 size_t graflow_hetero_is_multigraph_bytes(size_t nodes);
-
-/**
- * Gives a graph its index in one direction, in memory of graflow_hetero_index_bytes that it then
- * borrows. With no memory, the error says how much is needed.
- */
-graflow_status graflow_hetero_build_index(struct graflow_hetero *graph,
-                                          graflow_direction direction,
-                                          void *memory,
-                                          size_t memory_bytes,
-                                          struct graflow_error *error);
-
-/**
- * Views one relation's CSC or CSR. The graph needs that index.
- */
-graflow_status graflow_hetero_view_index(const struct graflow_hetero *graph,
-                                         size_t relation,
-                                         graflow_direction direction,
-                                         struct graflow_hetero_adjacency *adjacency,
-                                         struct graflow_error *error);
 
 /**
  * Writes 1 for each of `count` ids that a node type has, and else 0.

@@ -112,7 +112,7 @@ pub fn use_graph(graph: &HeteroGraph) {
     let size = Graph::new(graph.view().columns()).unwrap().size();
     graph.attributes().check(&graph.view()).unwrap();
     if size.nodes <= 1000 {
-        graph.indexed(Direction::In).unwrap();
+        graph.indexed(Cpu::detect(), Direction::In).unwrap().check_index(Direction::In).unwrap();
         let _ = graflow::hetero::to_dot(graph, false);
         let _ = graph.to_homogeneous().and_then(|flat| flat.into_graph());
         let _ = HeteroGraph::batch(&[graph.clone(), graph.clone()]);

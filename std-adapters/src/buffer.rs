@@ -50,14 +50,28 @@ fn refused(what: &str, count: usize) -> Error {
 impl Buffer {
     /// `len` zero bytes. A size that the system cannot give is an error, not an abort.
     pub fn zeroed(len: usize) -> Result<Self> {
+        let bytes = Self::sparse(len)?;
+        bytes.expect_use(0..len.next_multiple_of(HUGE_PAGE));
+        Ok(bytes)
+    }
+
+    /// Asks for huge pages under a large part. It is only a hint: ordinary pages serve without it.
+    pub(crate) fn expect_use(&self, _part: Range<usize>) {
+        #[cfg(target_os = "linux")]
+        if let Storage::Pages(pages) = &self.storage
+            && _part.len() >= HUGE_PAGE
+        {
+            let _ = pages.advise_range(memmap2::Advice::HugePage, _part.start, _part.len());
+        }
+    }
+
+    /// Zeros of which only some parts will be used. See [`expect_use`](Self::expect_use).
+    pub(crate) fn sparse(len: usize) -> Result<Self> {
         let refuse = || refused("bytes", len);
         if len >= LARGE {
             // Linux aligns only whole huge pages, and the small ones round them fill ten times slower.
             let whole = len.checked_next_multiple_of(HUGE_PAGE).ok_or_else(refuse)?;
             let pages = MmapMut::map_anon(whole).map_err(|_| refuse())?;
-            // Only a hint: ordinary pages serve where it is refused.
-            #[cfg(target_os = "linux")]
-            let _ = pages.advise(memmap2::Advice::HugePage);
             return Ok(Self { storage: Storage::Pages(pages), live: 0..len });
         }
         let heap = bytemuck::try_zeroed_vec(len + ALIGN).map_err(|()| refuse())?;

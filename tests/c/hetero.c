@@ -46,9 +46,24 @@ static graflow_hetero *build(void) {
     OK(graflow_hetero_set_attributes(graph, types, relations, &age, 1, take(bytes), bytes, &error));
     bytes = graflow_hetero_index_bytes(2, 6, 6);
     for (direction = 0; direction < 2; direction++) {
-        OK(graflow_hetero_build_index(graph, direction, take(bytes), bytes, &error));
+        OK(graflow_hetero_build_index(graph, direction, NULL, take(bytes), bytes, &error));
     }
     return graph;
+}
+
+static void adoption(const graflow_hetero *indexed) {
+    const graflow_hetero_columns columns = view(indexed);
+    graflow_hetero *graph;
+    graflow_hetero_index index;
+    graflow_hetero_adjacency csc;
+    OK(graflow_hetero_view_index(indexed, GRAFLOW_HETERO_IN, &index, &error));
+    OK(graflow_hetero_init(take(GRAFLOW_HETERO_BYTES), GRAFLOW_HETERO_BYTES, &columns, &graph, &error));
+    CHECK(graflow_hetero_adopt_index(graph, GRAFLOW_HETERO_OUT, &index, &error) != GRAFLOW_OK);
+    CHECK(graflow_hetero_view_adjacency(graph, 1, GRAFLOW_HETERO_OUT, &csc, &error) != GRAFLOW_OK);
+    OK(graflow_hetero_adopt_index(graph, GRAFLOW_HETERO_IN, &index, &error));
+    OK(graflow_hetero_view_adjacency(graph, 1, GRAFLOW_HETERO_IN, &csc, &error));
+    CHECK(csc.edge_ids == index.edge_ids + 3);
+    IDS(csc.edge_ids, 1, 0, 2);
 }
 
 static void queries(const graflow_hetero *graph) {
@@ -66,7 +81,7 @@ static void queries(const graflow_hetero *graph) {
     CHECK(!found[0] && found[1] && !found[2]);
     OK(graflow_hetero_degrees(graph, 1, GRAFLOW_HETERO_IN, degrees, 2, &error));
     IDS(degrees, 1, 2);
-    OK(graflow_hetero_view_index(graph, 1, GRAFLOW_HETERO_IN, &csc, &error));
+    OK(graflow_hetero_view_adjacency(graph, 1, GRAFLOW_HETERO_IN, &csc, &error));
     IDS(csc.edge_ids, 1, 0, 2);
     OK(graflow_hetero_edges_of(graph, 1, GRAFLOW_HETERO_IN, &one, 1, edges, 2, &count, &error));
     IDS(edges, 0, 1, 0, 2, 1, 2);
@@ -78,7 +93,7 @@ static void queries(const graflow_hetero *graph) {
     IDS(edges, 1, 2, 1);
     OK(graflow_hetero_is_multigraph(graph, take(bytes), bytes, &parallel, &error));
     CHECK(parallel);
-    OK(graflow_hetero_edge_softmax(graph, 1, scores, 1, &error));
+    OK(graflow_hetero_edge_softmax(graph, 1, scores, 1, NULL, &error));
     OK(graflow_hetero_aggregate(graph, 1, GRAFLOW_REDUCE_SUM, x, 1, scores, 1, NULL, y, &error));
     CHECK(y[0] == 4 && y[1] == 2.5f);
     bytes = graflow_hetero_read_out_bytes(3);
@@ -93,12 +108,12 @@ static void subgraphs(const graflow_hetero *graph) {
     graflow_hetero_output output = room(3, 1), other = room(10, 12);
     graflow_hetero *part, *block;
     graflow_tensor ages;
-    CHECK(graflow_hetero_node_subgraph(graph, &lists, false, &output, &part, &error) == GRAFLOW_ERROR_CAPACITY);
+    CHECK(graflow_hetero_node_subgraph(graph, &lists, false, NULL, &output, &part, &error) == GRAFLOW_ERROR_CAPACITY);
     output = room(3, (size_t)error.needed);
     output.memory_bytes--;
-    CHECK(graflow_hetero_node_subgraph(graph, &lists, false, &output, &part, &error) == GRAFLOW_ERROR_MEMORY);
+    CHECK(graflow_hetero_node_subgraph(graph, &lists, false, NULL, &output, &part, &error) == GRAFLOW_ERROR_MEMORY);
     output.memory_bytes++;
-    OK(graflow_hetero_node_subgraph(graph, &lists, false, &output, &part, &error));
+    OK(graflow_hetero_node_subgraph(graph, &lists, false, NULL, &output, &part, &error));
     IDS(view(part).edge_ids, 2, 0);
     OK(graflow_hetero_carry(part, &graph, 1, take(300), 300, &error));
     OK(graflow_hetero_find_feature(part, false, 0, "age", &ages, &error));
@@ -109,9 +124,9 @@ static void subgraphs(const graflow_hetero *graph) {
     CHECK(graflow_hetero_find_feature(part, false, 0, "age", &ages, &error) == GRAFLOW_ERROR_STALE);
 
     output = room(10, 12);
-    OK(graflow_hetero_edge_subgraph(graph, &lists, false, &output, &part, &error));
+    OK(graflow_hetero_edge_subgraph(graph, &lists, false, NULL, &output, &part, &error));
     IDS(view(part).node_ids, 0, 1, 2, 0);
-    OK(graflow_hetero_khop_subgraph(graph, &lists, 1, &output, &part, &error));
+    OK(graflow_hetero_khop_subgraph(graph, &lists, 1, NULL, &output, &part, &error));
     IDS(view(part).node_ids, 0, 1, 2, 1);
     OK(graflow_hetero_sample_neighbours(graph, &lists, -1, false, 0, &output, &part, &error));
     OK(graflow_hetero_to_block(part, &lists, &other, &block, &error));
@@ -163,6 +178,7 @@ static void files(const graflow_hetero *graph) {
     CHECK(graflow_hetero_write_file(graph, "target/c/users.csv", false, &error) == GRAFLOW_ERROR_INVALID);
     OK(graflow_hetero_write_file(graph, "target/c/users.npz", false, &error));
     OK(graflow_hetero_read_file("target/c/users.npz", 0, &loaded, &error));
+    adoption(loaded);
     queries(loaded);
     OK(graflow_hetero_draw(loaded, "target/c/users.dot", false, &error));
     OK(graflow_hetero_model_inputs(loaded, wanted, 2, &inputs, &count, &error));

@@ -135,7 +135,7 @@ static void heterographs() {
     const auto whole = graph.columns().value();
     const uint32_t starts[] = {0, 1}, last = static_cast<uint32_t>(whole.size.edges - 1);
     const graflow_hetero_lists edges = {1, starts, &last}, nodes = {1, starts, whole.dst};
-    const auto part = graph.derive(whole.size, {}, graflow_hetero_edge_subgraph, &edges, true).value();
+    const auto part = graph.derive(whole.size, {}, graflow_hetero_edge_subgraph, &edges, true, nullptr).value();
     CHECK(part.columns()->size.edges == 1 && part.columns()->dst[0] == whole.dst[last]);
     CHECK(graph.node_feature("absent").status() == GRAFLOW_ERROR_NOT_FOUND);
 

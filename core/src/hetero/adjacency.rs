@@ -1,8 +1,9 @@
 //! One relation's edges, grouped by one end.
 
 use super::graph::span;
+use crate::Cpu;
 use crate::error::{Result, ensure_len};
-use crate::index::{Groups, group_by};
+use crate::index::{Groups, group_by, look_up};
 use crate::memory::Access;
 use core::iter::{Copied, Zip};
 use core::slice::Iter;
@@ -24,11 +25,11 @@ type Edges<'a> = Zip<Copied<Iter<'a, u32>>, Copied<Iter<'a, u32>>>;
 /// For each node its edges, by ascending id: CSC if the nodes are destinations, else CSR.
 ///
 /// ```
-/// use graflow_core::hetero::Adjacency;
+/// use graflow_core::{Cpu, hetero::Adjacency};
 ///
 /// let (src, dst) = ([2, 0, 1], [1, 0, 1]);
 /// let (mut starts, mut neighbours, mut ids) = ([0; 3], [0; 3], [0; 3]);
-/// let incoming = Adjacency::build(&dst, &src, &mut starts, &mut neighbours, &mut ids)?;
+/// let incoming = Adjacency::build(Cpu::detect(), &dst, &src, &mut starts, &mut neighbours, &mut ids)?;
 /// assert!(incoming.edges(1)?.eq([(2, 0), (1, 2)]));
 /// # Ok::<(), graflow_core::Error>(())
 /// ```
@@ -46,6 +47,7 @@ impl<'a> Adjacency<'a> {
     /// Groups edges by `ends`. `starts` has one entry more than there are nodes, and the other
     /// arrays have one for each edge.
     pub fn build(
+        cpu: Cpu<'_>,
         ends: &[u32],
         others: &[u32],
         starts: &'a mut [u32],
@@ -53,12 +55,9 @@ impl<'a> Adjacency<'a> {
         edge_ids: &'a mut [u32],
     ) -> Result<Self> {
         ensure_len("edge ends", ends.len(), others.len())?;
-        ensure_len("neighbours", ends.len(), neighbours.len())?;
-        let Groups { starts, items: edge_ids } = group_by("node", ends, starts, edge_ids)?;
+        let Groups { starts, items: edge_ids } = group_by(cpu, "node", ends, starts, edge_ids)?;
         // Scattered reads overlap better than a second stream of scattered writes.
-        for (neighbour, &id) in neighbours.iter_mut().zip(edge_ids) {
-            *neighbour = *others.at(id as usize)?;
-        }
+        look_up(cpu, others, edge_ids, neighbours)?;
         Ok(Self { starts, neighbours, edge_ids })
     }
 

@@ -4,7 +4,6 @@ use super::derived::{Draft, Origin};
 use super::graph::front;
 use super::merge::count_up;
 use super::numbering::{ABSENT, Numbering};
-use super::subgraph::renumber;
 use super::{Derived, Graph, Maps, Workspace};
 use crate::error::{Error, Place, Result, ensure};
 use crate::index::Groups;
@@ -78,7 +77,7 @@ impl Graph<'_> {
                 }
             }
             for (at, _) in touching(0) {
-                renumber(&mut numbering, draft.storage.ends(at)?[0], 0, 0).map_err(whole)?;
+                numbering.add_all(draft.storage.ends(at)?[0], 0, 0).map_err(whole)?;
             }
             len += keys.len();
             *draft.storage.node_starts.at_mut(node_type + 1)? = len as u32;

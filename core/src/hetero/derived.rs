@@ -31,7 +31,7 @@ crate::layout! {
 ///
 /// ```
 /// use graflow_core::hetero::{Columns, Graph, Nodes, Size, Workspace};
-/// use graflow_core::index::Groups;
+/// use graflow_core::{Cpu, index::Groups};
 ///
 /// let (src, dst) = (&[0, 1, 2], &[1, 2, 3]);
 /// let (node_starts, edge_starts) = (&[0, 4], &[0, 3]);
@@ -40,7 +40,7 @@ crate::layout! {
 /// const ROOM: Size = Size { types: 1, relations: 1, nodes: 2, edges: 1 };
 /// let mut memory = [0; Workspace::bytes(ROOM)];
 /// let last = Groups { starts: &[0, 1], items: &[2] };
-/// let part = path.edge_subgraph(last, Nodes::Relabel, Workspace::new(&mut memory, ROOM)?)?;
+/// let part = path.edge_subgraph(Cpu::detect(), last, Nodes::Relabel, Workspace::new(&mut memory, ROOM)?)?;
 /// assert_eq!((part.graph.relation(0)?.dst, part.node_ids), (&[1][..], Some(&[2, 3][..])));
 /// # Ok::<(), graflow_core::Error>(())
 /// ```

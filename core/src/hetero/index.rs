@@ -2,7 +2,8 @@
 
 use super::graph::{front, span};
 use super::{Adjacency, Edge, Graph, Relation};
-use crate::error::{Error, Place, Result, ensure_len, narrow};
+use crate::Cpu;
+use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
 use crate::index::Groups;
 use crate::memory::{Access, Arena, slot_bytes};
 
@@ -91,22 +92,48 @@ impl<'a> Graph<'a> {
     }
 
     /// The same graph with an index in `memory`, which operations that follow edges need.
-    pub fn indexed(self, direction: Direction, memory: &'a mut [u8]) -> Result<Self> {
+    pub fn indexed(self, cpu: Cpu<'_>, direction: Direction, memory: &'a mut [u8]) -> Result<Self> {
         let (size, rows) = (self.size(), self.index_rows(direction));
         let storage = IndexStorage::carve(memory, size.relations, rows, size.edges)?;
-        Ok(self.with_index(direction, self.build_index(direction, storage)?))
+        Ok(self.with_index(direction, self.build_index(cpu, direction, storage)?))
     }
 
     /// The same graph with an index that [`build_index`](Self::build_index) made for it.
+    /// Another gives errors or meaningless results, which [`check_index`](Self::check_index) prevents.
     #[must_use]
     pub fn with_index(mut self, direction: Direction, index: Index<'a>) -> Self {
         self.indices[direction as usize] = Some(index);
         self
     }
 
+    /// Fails unless the graph has the index that it would build. It reads every edge once.
+    pub fn check_index(&self, direction: Direction) -> Result {
+        let rule = "the index was not built for this graph in this direction";
+        for (at, relation) in self.relations().enumerate() {
+            let (nodes, ends, others) = relation?.seen_from(direction);
+            let adjacency = self.adjacency(at, direction)?;
+            let bounds = [adjacency.starts.first(), adjacency.starts.last()];
+            let whole = bounds == [Some(&0), Some(&(ends.len() as u32))];
+            ensure(
+                whole && adjacency.nodes() == nodes && adjacency.starts.iter().is_sorted(),
+                rule,
+            )?;
+            for node in 0..nodes as u32 {
+                let mut least = 0;
+                for (other, id) in adjacency.edges(node)? {
+                    let found = [ends, others].map(|column| column.get(id as usize));
+                    ensure(id >= least && found == [Some(&node), Some(&other)], rule)?;
+                    least = id + 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Groups every relation's edges by one end.
     pub fn build_index<'m>(
         &self,
+        cpu: Cpu<'_>,
         direction: Direction,
         storage: IndexStorage<'m>,
     ) -> Result<Index<'m>> {
@@ -123,24 +150,24 @@ impl<'a> Graph<'a> {
             let ((nodes, ends, others), edges) = (relation?.seen_from(direction), self.edges(at)?);
             let starts = starts.at_mut(offset..)?.at_mut(..=nodes)?;
             let (neighbours, ids) = (neighbours.at_mut(edges.clone())?, edge_ids.at_mut(edges)?);
-            Adjacency::build(ends, others, starts, neighbours, ids)?;
+            Adjacency::build(cpu, ends, others, starts, neighbours, ids)?;
             offset += nodes + 1;
             *offsets.at_mut(at + 1)? = narrow("index rows", offset)?;
         }
         Ok(Index { offsets, starts, neighbours, edge_ids })
     }
 
-    /// The index in one direction, if the graph has it.
-    pub const fn index(&self, direction: Direction) -> Option<Index<'a>> {
-        self.indices[direction as usize]
-    }
-
-    /// One relation's part of an index, which the graph must have.
-    pub fn adjacency(&self, relation: usize, direction: Direction) -> Result<Adjacency<'a>> {
-        let index = self.index(direction).ok_or(Error::invalid(match direction {
+    /// The index in one direction, which the graph must have.
+    pub fn index(&self, direction: Direction) -> Result<Index<'a>> {
+        self.indices[direction as usize].ok_or(Error::invalid(match direction {
             Direction::In => "the graph needs an index of its in-edges",
             Direction::Out => "the graph needs an index of its out-edges",
-        }))?;
+        }))
+    }
+
+    /// One relation's part of that index.
+    pub fn adjacency(&self, relation: usize, direction: Direction) -> Result<Adjacency<'a>> {
+        let index = self.index(direction)?;
         let edges = self.edges(relation)?;
         Ok(Adjacency {
             starts: index.starts.at(span("relation", index.offsets, relation)?)?,

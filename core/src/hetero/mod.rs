@@ -12,6 +12,7 @@ mod derived;
 pub mod dgl;
 mod graph;
 mod index;
+mod induce;
 mod merge;
 mod messages;
 pub(crate) mod neighbourhood;

@@ -1,9 +1,9 @@
 //! New numbers for nodes, in the order in which they are first seen.
 
-use crate::cpu::SMALL;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result};
 use crate::index::{Table, hash_words, heap_sort, set_bits};
-use crate::memory::{Access, Padded};
+use crate::memory::{Access, Padded, prefetch};
 
 /// The number of a node that was not seen.
 pub(crate) const ABSENT: u32 = u32::MAX;
@@ -66,6 +66,27 @@ impl<'a, 'k> Numbering<'a, 'k> {
             }
         }
         .unwrap_or(ABSENT)
+    }
+
+    /// Replaces ids, whose keys begin at `base`, by their numbers counted from `first`.
+    pub fn find_all(&self, cpu: Cpu<'_>, ids: &mut [u32], base: u32, first: u32) -> Result {
+        cpu.split_ids(ids, |_, ids| {
+            ids.iter_mut()
+                .for_each(|id| *id = self.find(id.wrapping_add(base)).wrapping_sub(first));
+            Ok(())
+        })
+    }
+
+    /// As [`find_all`](Self::find_all), giving numbers to the keys that are new.
+    pub fn add_all(&mut self, ids: &mut [u32], base: u32, first: u32) -> Result {
+        for at in 0..ids.len() {
+            if let (Lookup::Dense(numbers), Some(later)) = (&self.lookup, ids.get(at + 32)) {
+                prefetch(numbers, later.wrapping_add(base) as usize);
+            }
+            let id = ids.at_mut(at)?;
+            *id = self.add(id.wrapping_add(base))?.wrapping_sub(first);
+        }
+        Ok(())
     }
 
     /// Ends the numbering, for asking about many keys of which most have no number.

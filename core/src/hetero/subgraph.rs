@@ -5,10 +5,10 @@
 use super::derived::{Draft, Origin};
 use super::graph::{check_ids, front, span};
 use super::numbering::Numbering;
-use super::{Adjacency, Derived, Direction, Graph, Maps, Storage, Workspace};
+use super::{Derived, Direction, Graph, Maps, Storage, Workspace};
+use crate::Cpu;
 use crate::error::{Place, Result, ensure, ensure_len};
-use crate::index::Groups;
-use crate::kernels::segment::prefetch;
+use crate::index::{Groups, look_up};
 use crate::memory::{Access, Padded, copy};
 
 /// What happens to the nodes of a subgraph.
@@ -26,6 +26,7 @@ impl Graph<'_> {
     /// id. Needs the index of out-edges, and room for the nodes even to preserve them.
     pub fn node_subgraph<'m>(
         &self,
+        cpu: Cpu<'_>,
         nodes: Groups<'_>,
         labels: Nodes,
         space: Workspace<'m>,
@@ -40,7 +41,7 @@ impl Graph<'_> {
         }
         let mut draft = Draft::new(self, space.storage, edge_ids)?;
         copy(draft.storage.node_starts, nodes.starts)?;
-        self.induce(numbering, labels, &mut draft)?;
+        self.induce(cpu, numbering, labels, &mut draft)?;
         self.finish(draft, keys, labels)
     }
 
@@ -49,6 +50,7 @@ impl Graph<'_> {
     /// them. A binary search in [`Derived::nodes`] gives a seed's new id. Needs both indices.
     pub fn khop_in_subgraph<'m>(
         &self,
+        cpu: Cpu<'_>,
         seeds: Groups<'_>,
         hops: usize,
         space: Workspace<'m>,
@@ -96,7 +98,12 @@ impl Graph<'_> {
             *start = keys.partition_point(|key| key < start) as u32;
         }
         let uses = keys.len().saturating_mul(8);
-        self.induce(Numbering::new(&mut keys, slots, limit, uses)?, Nodes::Relabel, &mut draft)?;
+        self.induce(
+            cpu,
+            Numbering::new(&mut keys, slots, limit, uses)?,
+            Nodes::Relabel,
+            &mut draft,
+        )?;
         self.finish(draft, keys, Nodes::Relabel)
     }
 
@@ -105,6 +112,7 @@ impl Graph<'_> {
     /// all sources and then all destinations. A type that no edge touches has no nodes.
     pub fn edge_subgraph<'m>(
         &self,
+        cpu: Cpu<'_>,
         edges: Groups<'_>,
         labels: Nodes,
         space: Workspace<'m>,
@@ -119,9 +127,8 @@ impl Graph<'_> {
             let (relation, ids) = (relation?, edges.get(at)?);
             check_ids("edge", ids, relation.src.len())?;
             let [src, dst] = draft.storage.ends(at)?;
-            for ((src, dst), &id) in src.iter_mut().zip(dst).zip(ids) {
-                (*src, *dst) = (*relation.src.at(id as usize)?, *relation.dst.at(id as usize)?);
-            }
+            look_up(cpu, relation.src, ids, src)?;
+            look_up(cpu, relation.dst, ids, dst)?;
         }
         let mut keys = Padded::new("nodes", node_ids);
         if labels == Nodes::Relabel {
@@ -132,7 +139,7 @@ impl Graph<'_> {
                 for (at, types) in self.metagraph().enumerate() {
                     for (ends, end_type) in draft.storage.ends(at)?.into_iter().zip(types) {
                         if end_type == node_type {
-                            renumber(&mut numbering, ends, base, first)?;
+                            numbering.add_all(ends, base as u32, first as u32)?;
                         }
                     }
                 }
@@ -165,51 +172,6 @@ impl Graph<'_> {
         ids.try_for_each(|(at, id)| to.add_distinct(base + id).map_err(|e| e.at(Place::Index(at))))
     }
 
-    /// Writes the edges among the numbered nodes, whose types begin at the draft's `node_starts`.
-    fn induce(&self, nodes: Numbering<'_, '_>, labels: Nodes, draft: &mut Draft<'_>) -> Result {
-        let (nodes, mut len) = (nodes.into_sieve(self.size().nodes), 0);
-        for (at, [src_type, dst_type]) in self.metagraph().enumerate() {
-            let Adjacency { starts, neighbours, edge_ids } = self.adjacency(at, Direction::Out)?;
-            let src_base = self.nodes(src_type)?.start as u32;
-            let dst_base = self.nodes(dst_type)?.start as u32;
-            let Storage { node_starts, src, dst, .. } = &mut draft.storage;
-            let (keys, begun) =
-                (nodes.numbering.keys().at(span("type", node_starts, src_type)?)?, len);
-            let (first, kept) = (*node_starts.at(dst_type)?, &mut *draft.edge_ids);
-            let (src, dst) = (src.at_mut(..kept.len())?, dst.at_mut(..kept.len())?);
-            let node =
-                |at: usize| keys.get(at).map_or(0, |key| key.wrapping_sub(src_base) as usize);
-            for new in 0..keys.len() {
-                // The rows lie all over the index, and each would otherwise wait for the last.
-                prefetch(starts, node(new + 24));
-                let soon = span("node", starts, node(new + 12)).unwrap_or_default();
-                prefetch(neighbours, soon.start);
-                prefetch(neighbours, soon.end.wrapping_sub(1).min(soon.start.wrapping_add(16)));
-                let row = span("node", starts, node(new))?;
-                let own = if labels == Nodes::Relabel { new } else { node(new) } as u32;
-                nodes.each_numbered(neighbours.at(row.clone())?, dst_base, |at, id| {
-                    // Past the end of the room only the count goes on, for the error to report.
-                    if let (Some(src), Some(dst), Some(edge)) =
-                        (src.get_mut(len), dst.get_mut(len), kept.get_mut(len))
-                    {
-                        (*src, *dst, *edge) = (own, id, (row.start + at) as u32);
-                    }
-                    len += 1;
-                });
-            }
-            // A loop of its own lets the reads from all over the index overlap.
-            let kept = kept.get_mut(begun..len).unwrap_or_default();
-            for (dst, edge) in dst.get_mut(begun..).unwrap_or_default().iter_mut().zip(kept) {
-                if labels == Nodes::Relabel {
-                    *dst = nodes.numbering.find(dst_base.wrapping_add(*dst)).wrapping_sub(first);
-                }
-                *edge = *edge_ids.at(*edge as usize)?;
-            }
-            draft.close(at, len)?;
-        }
-        Ok(())
-    }
-
     /// Turns the keys back into ids.
     fn finish<'m>(
         &self,
@@ -236,19 +198,6 @@ impl Storage<'_> {
         let edges = span("relation", self.edge_starts, relation)?;
         Ok([self.src.at_mut(edges.clone())?, self.dst.at_mut(edges)?])
     }
-}
-
-/// Replaces ids, whose keys begin at `base`, by their numbers counted from `first`.
-pub(super) fn renumber(
-    numbering: &mut Numbering<'_, '_>,
-    ids: &mut [u32],
-    base: usize,
-    first: usize,
-) -> Result {
-    for id in ids {
-        *id = numbering.add(id.wrapping_add(base as u32))?.wrapping_sub(first as u32);
-    }
-    Ok(())
 }
 
 fn check_lists(what: &'static str, lists: Groups<'_>, count: usize) -> Result {

@@ -1,16 +1,17 @@
 //! The stable counting sort that builds every compressed-row index.
 
-use crate::cpu::SMALL;
+use super::set_bits;
+use crate::cpu::{Cpu, SCATTERED, SMALL};
 use crate::error::{Error, Place, Result, ensure_len, narrow};
-use crate::memory::Access;
+use crate::memory::{Access, prefetch};
 
 /// Items in numbered groups: group `g` is `items[starts[g]..starts[g + 1]]`.
 ///
 /// ```
-/// use graflow_core::index::group_by;
+/// use graflow_core::{Cpu, index::group_by};
 ///
 /// let (mut starts, mut order) = ([0; 4], [0; 4]);
-/// let groups = group_by("node", &[2, 0, 2, 0], &mut starts, &mut order)?;
+/// let groups = group_by(Cpu::detect(), "node", &[2, 0, 2, 0], &mut starts, &mut order)?;
 /// assert_eq!(groups.get(0)?, [1, 3]);
 /// assert_eq!(groups.get(1)?, []);
 /// # Ok::<(), graflow_core::Error>(())
@@ -50,6 +51,7 @@ impl<'a, T> Groups<'a, T> {
 /// Groups the positions of `keys` by key, ascending within a group. `starts` has one entry more
 /// than there are groups, and `order` is as long as `keys`.
 pub fn group_by<'a>(
+    cpu: Cpu<'_>,
     what: &'static str,
     keys: &[u32],
     starts: &'a mut [u32],
@@ -58,6 +60,8 @@ pub fn group_by<'a>(
     ensure_len("grouped items", keys.len(), order.len())?;
     if group_ascending(keys, starts).is_some() {
         order.iter_mut().enumerate().for_each(|(position, slot)| *slot = position as u32);
+    } else if !SMALL && cpu.shares(keys.len().saturating_mul(SCATTERED)) > 1 {
+        group_in_shares(cpu, what, keys, starts, order)?;
     } else {
         scatter_by(what, keys.iter().copied(), starts, |position, slot| {
             *order.at_mut(slot)? = position as u32;
@@ -92,6 +96,69 @@ fn group_ascending(keys: &[u32], starts: &mut [u32]) -> Option<()> {
     Some(())
 }
 
+/// Workers count a run of the keys each. Then each reads all the keys and places those of its own
+/// run of groups, since only those have slots next to each other.
+fn group_in_shares(
+    cpu: Cpu<'_>,
+    what: &'static str,
+    keys: &[u32],
+    starts: &mut [u32],
+    mut order: &mut [u32],
+) -> Result {
+    let shares = cpu.shares(keys.len().saturating_mul(SCATTERED));
+    narrow::<u32, _>("grouped items", keys.len())?;
+    starts.fill(0);
+    let mut cursors = starts.at_mut(1..)?;
+    // Until it is written, `order` holds the counts of all the workers but the first.
+    let groups = cursors.len().max(1);
+    let spares = (order.len() / groups).min(shares - 1);
+    let spare = order.at_mut(..spares * groups)?;
+    let each = keys.len().div_ceil(spares + 1);
+    let counts = core::iter::once(&mut *cursors).chain(spare.chunks_exact_mut(groups));
+    cpu.each(counts.enumerate(), |(share, counts)| {
+        counts.fill(0);
+        let own = keys.get(share * each..keys.len().min((share + 1) * each)).unwrap_or_default();
+        count(what, own.iter().copied(), share * each, counts).map(drop)
+    })?;
+    for counts in spare.chunks_exact(groups) {
+        cursors.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+    }
+    begin(cursors);
+
+    let (mut first_key, mut first_slot) = (0, 0);
+    let parts = (1..=shares).map_while(|share| {
+        let goal = if share == shares { usize::MAX } else { keys.len() / shares * share };
+        let own = cursors.partition_point(|&start| (start as usize) < goal);
+        let own = cursors.split_off_mut(..own)?;
+        let end = cursors.first().map_or(keys.len(), |&start| start as usize);
+        let firsts = [first_key as u32, first_slot as u32];
+        let slots = order.split_off_mut(..end - first_slot)?;
+        (first_key, first_slot) = (first_key + own.len(), end);
+        Some((firsts, own, slots))
+    });
+    cpu.each(parts, |([first_key, first_slot], cursors, slots)| {
+        let mut moves = [[0; 2]; 256];
+        for (block, keys) in keys.chunks(moves.len()).enumerate() {
+            let mut len = 0;
+            for (run, keys) in keys.chunks(64).enumerate() {
+                let own = |key: &u32| (key.wrapping_sub(first_key) as usize) < cursors.len();
+                for at in set_bits(keys.iter().rfold(0, |mask, key| 2 * mask + u64::from(own(key))))
+                {
+                    let cursor = cursors.at_mut((keys.at(at)? - first_key) as usize)?;
+                    let slot = core::mem::replace(cursor, *cursor + 1) - first_slot;
+                    prefetch(slots, slot as usize);
+                    *moves.at_mut(len)? = [slot, (256 * block + 64 * run + at) as u32];
+                    len += 1;
+                }
+            }
+            for &[slot, position] in moves.at(..len)? {
+                *slots.at_mut(slot as usize)? = position;
+            }
+        }
+        Ok(())
+    })
+}
+
 /// Fills `starts`, and calls `place(position, slot)` with the sorted slot of each key in turn, so
 /// that the caller can move any columns along. A key past the last group is an error naming `what`.
 #[inline(always)]
@@ -104,27 +171,8 @@ pub fn scatter_by(
     starts.fill(0);
     // Each cursor begins at its group's start and ends at the next one's, where it belongs.
     let cursors = starts.at_mut(1..)?;
-    let groups = cursors.len();
-    let mut total = 0usize;
-    in_eights(
-        keys.clone(),
-        #[inline(always)]
-        |keys| {
-            for &mut key in keys {
-                let Some(count) = cursors.get_mut(key as usize) else {
-                    return Err(Error::out_of_range(what, key, groups).at(Place::Index(total)));
-                };
-                *count = count.wrapping_add(1);
-                total += 1;
-            }
-            Ok(())
-        },
-    )?;
-    narrow::<u32, _>("grouped items", total)?;
-    let mut start = 0;
-    for cursor in cursors.iter_mut() {
-        (*cursor, start) = (start, start + *cursor);
-    }
+    narrow::<u32, _>("grouped items", count(what, keys.clone(), 0, cursors)?)?;
+    begin(cursors);
     let mut position = 0;
     in_eights(
         keys,
@@ -141,6 +189,41 @@ pub fn scatter_by(
             Ok(())
         },
     )
+}
+
+/// Adds each key to `counts`. The keys begin at `position`, and it returns where they end.
+#[inline(always)]
+fn count(
+    what: &'static str,
+    keys: impl Iterator<Item = u32>,
+    mut position: usize,
+    counts: &mut [u32],
+) -> Result<usize> {
+    let groups = counts.len();
+    in_eights(
+        keys,
+        #[inline(always)]
+        |keys| {
+            for &mut key in keys {
+                let Some(count) = counts.get_mut(key as usize) else {
+                    return Err(Error::out_of_range(what, key, groups).at(Place::Index(position)));
+                };
+                *count = count.wrapping_add(1);
+                position += 1;
+            }
+            Ok(())
+        },
+    )?;
+    Ok(position)
+}
+
+/// Turns the size of each group into its start.
+#[inline(always)]
+fn begin(counts: &mut [u32]) {
+    let mut start = 0;
+    for count in counts {
+        (*count, start) = (start, start + *count);
+    }
 }
 
 /// Visits a few keys at a time, for the reason that [`in_batches`](super::in_batches) gives.
@@ -167,7 +250,8 @@ fn in_eights(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::seeded;
+    use crate::random::Random;
+    use crate::testing::{Backwards, seeded};
     use proptest::{collection::vec, prelude::*};
 
     proptest! {
@@ -178,7 +262,7 @@ mod tests {
             let sorted = sorted.min(keys.len());
             keys[..sorted].sort();
             let (mut starts, mut order) = ([u32::MAX; 10], vec![0; keys.len()]);
-            let groups = group_by("key", &keys, &mut starts, &mut order).unwrap();
+            let groups = group_by(Cpu::scalar(), "key", &keys, &mut starts, &mut order).unwrap();
             for group in 0..9 {
                 let expected = (0..).zip(&keys).filter(|&(_, &key)| key == group).map(|(i, _)| i);
                 prop_assert_eq!(groups.get(group as usize).unwrap(), expected.collect::<Vec<u32>>());
@@ -187,8 +271,29 @@ mod tests {
     }
 
     #[test]
-    fn a_key_past_the_groups_is_named() {
-        let error = group_by("node", &[0, 2], &mut [0; 3], &mut [0; 2]).unwrap_err();
-        assert_eq!(error, Error::out_of_range("node", 2, 2).at(Place::Index(1)));
+    fn workers_give_the_groups_and_the_error_of_one() {
+        let mut random = Random::new(1);
+        for (groups, skew) in [(1, 1), (3, 1), (1000, 9), (30_000, 1), (200_000, 2)] {
+            let key = |_| (random.unit().powi(skew) * groups as f32) as u32;
+            let mut keys: Vec<_> = (0..70_001).map(key).collect();
+            for spoiled in [None, Some(69_000), Some(20_000)] {
+                spoiled.into_iter().for_each(|at| keys[at] = groups as u32);
+                let grouped = |workers| {
+                    let (mut starts, mut order) = (vec![7; groups + 1], vec![7; keys.len()]);
+                    let pool = Backwards(workers);
+                    group_by(
+                        Cpu::scalar().with_pool(&pool),
+                        "node",
+                        &keys,
+                        &mut starts,
+                        &mut order,
+                    )?;
+                    Ok((starts, order))
+                };
+                let named = |at| Error::out_of_range("node", groups, groups).at(Place::Index(at));
+                assert_eq!(grouped(1).err(), spoiled.map(named));
+                assert!([2, 3, 16].into_iter().all(|workers| grouped(workers) == grouped(1)));
+            }
+        }
     }
 }

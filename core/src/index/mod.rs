@@ -4,11 +4,13 @@ mod bits;
 mod groups;
 mod hash;
 mod heap;
+mod lookup;
 mod sort;
 
 pub(crate) use bits::set_bits;
 pub use groups::{Groups, group_by, scatter_by};
 pub use hash::{Table, hash_words};
 pub use heap::{Heap, heap_sort};
+pub(crate) use lookup::{look_up, look_up_in_place};
 pub(crate) use sort::in_batches;
 pub use sort::{RADIX_COUNTS, radix_sort};

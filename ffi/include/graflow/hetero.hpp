@@ -32,14 +32,14 @@ public:
 #endif
 
     /// Builds the index of GRAFLOW_HETERO_IN or _OUT edges, which most operations need, if it is absent.
-    Result<> index(graflow_direction direction, Memory memory = {}) {
-        if (get<graflow_hetero_adjacency>(graflow_hetero_view_index, graph_, 0, direction)) return {};
-        auto sized = call(graflow_hetero_build_index, graph_, direction, nullptr, 0);
+    Result<> index(graflow_direction direction, Memory memory = {}, const graflow_pool *pool = nullptr) {
+        if (get<graflow_hetero_index>(graflow_hetero_view_index, graph_, direction)) return {};
+        auto sized = call(graflow_hetero_build_index, graph_, direction, pool, nullptr, 0);
         if (sized.status() != GRAFLOW_ERROR_MEMORY) return sized;
         indices_[direction] = std::move(memory);
         auto block = indices_[direction].reserve(static_cast<size_t>(sized.error().needed));
         GRAFLOW_TRY(block);
-        return call(graflow_hetero_build_index, graph_, direction, block->data(), block->size());
+        return call(graflow_hetero_build_index, graph_, direction, pool, block->data(), block->size());
     }
 
     /// The counts and the edges.
@@ -54,7 +54,7 @@ public:
     }
 
     /// Runs any C function that makes a graph from this one, in room for `room`'s nodes and edges:
-    /// `derive(room, {}, graflow_hetero_khop_subgraph, &seeds, 2)`.
+    /// `derive(room, {}, graflow_hetero_khop_subgraph, &seeds, 2, pool)`.
     template <class Function, class... Arguments>
     Result<Heterograph> derive(graflow_hetero_size room, Memory memory, Function function, Arguments... arguments) const {
         Heterograph made;

@@ -2,6 +2,7 @@
 
 use super::{GRAFLOW_HETERO_BYTES, graflow_hetero, graflow_hetero_size};
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use graflow_core::Result;
@@ -90,6 +91,7 @@ pub unsafe extern "C" fn graflow_hetero_node_subgraph(
     graph: *const graflow_hetero,
     nodes: *const graflow_hetero_lists,
     preserve_nodes: bool,
+    pool: *const graflow_pool,
     output: *const graflow_hetero_output,
     result: *mut *mut graflow_hetero,
     error: *mut graflow_error,
@@ -97,9 +99,9 @@ pub unsafe extern "C" fn graflow_hetero_node_subgraph(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let nodes = args.lists("nodes", nodes)?;
+            let (nodes, cpu) = (args.lists("nodes", nodes)?, args.cpu(pool)?);
             args.derive(graph, output, result, &|graph, space| {
-                graph.node_subgraph(nodes, labels(preserve_nodes), space)
+                graph.node_subgraph(cpu, nodes, labels(preserve_nodes), space)
             })
         })
     }
@@ -112,6 +114,7 @@ pub unsafe extern "C" fn graflow_hetero_edge_subgraph(
     graph: *const graflow_hetero,
     edges: *const graflow_hetero_lists,
     preserve_nodes: bool,
+    pool: *const graflow_pool,
     output: *const graflow_hetero_output,
     result: *mut *mut graflow_hetero,
     error: *mut graflow_error,
@@ -119,9 +122,9 @@ pub unsafe extern "C" fn graflow_hetero_edge_subgraph(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let edges = args.lists("edges", edges)?;
+            let (edges, cpu) = (args.lists("edges", edges)?, args.cpu(pool)?);
             args.derive(graph, output, result, &|graph, space| {
-                graph.edge_subgraph(edges, labels(preserve_nodes), space)
+                graph.edge_subgraph(cpu, edges, labels(preserve_nodes), space)
             })
         })
     }
@@ -134,6 +137,7 @@ pub unsafe extern "C" fn graflow_hetero_khop_subgraph(
     graph: *const graflow_hetero,
     seeds: *const graflow_hetero_lists,
     hops: usize,
+    pool: *const graflow_pool,
     output: *const graflow_hetero_output,
     result: *mut *mut graflow_hetero,
     error: *mut graflow_error,
@@ -141,9 +145,9 @@ pub unsafe extern "C" fn graflow_hetero_khop_subgraph(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-            let seeds = args.lists("seeds", seeds)?;
+            let (seeds, cpu) = (args.lists("seeds", seeds)?, args.cpu(pool)?);
             args.derive(graph, output, result, &|graph, space| {
-                graph.khop_in_subgraph(seeds, hops, space)
+                graph.khop_in_subgraph(cpu, seeds, hops, space)
             })
         })
     }

@@ -7,8 +7,7 @@ use crate::handle::heap;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_char;
 use graflow::hetero::{self, HeteroGraph};
-use graflow::{Result, file};
-use graflow_core::hetero::Direction;
+use graflow::{Cpu, Result, file};
 
 impl graflow_hetero {
     fn copy(&self) -> Result<HeteroGraph> {
@@ -29,7 +28,7 @@ pub unsafe extern "C" fn graflow_hetero_read_file(
         heap::make("graph", graph, error, |args| {
             let path = args.text("path", path)?;
             heap::keep(hetero::read_graph(path, Some(index))?, |graph| {
-                let view = graph.indexed(Direction::In).and(graph.indexed(Direction::Out))?;
+                let view = graph.fully_indexed(Cpu::detect())?;
                 let bare = graflow_hetero::new(view, graph.id_type);
                 Ok(graflow_hetero { attributes: graph.attributes(), ..bare })
             })

@@ -60,6 +60,7 @@ pub unsafe extern "C" fn graflow_hetero_edge_softmax(
     relation: usize,
     scores: *mut f32,
     heads: usize,
+    pool: *const graflow_pool,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
@@ -67,7 +68,7 @@ pub unsafe extern "C" fn graflow_hetero_edge_softmax(
             let mut args = Args::default();
             let incoming = args.handle("graph", graph)?.graph.adjacency(relation, Direction::In)?;
             let scores = args.rows_mut("scores", scores, incoming.edge_ids.len(), heads)?;
-            incoming.edge_softmax(graflow_core::Cpu::detect(), scores)
+            incoming.edge_softmax(args.cpu(pool)?, scores)
         })
     }
 }

@@ -5,6 +5,7 @@ pub mod derive;
 pub mod dgl;
 #[cfg(not(target_os = "none"))]
 pub mod hosted;
+pub mod index;
 pub mod messages;
 pub mod query;
 pub mod whole;
@@ -14,7 +15,6 @@ use crate::handle::Handle;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::values::choice;
 use core::ffi::c_void;
-
 use graflow_core::Result;
 use graflow_core::hetero::{Attributes, Columns, Derived, Direction, Graph, Size};
 use graflow_core::memory::DType;
@@ -105,7 +105,7 @@ impl Handle for graflow_hetero {
             args.borrowed(what, array)?;
         }
         for index in
-            [Direction::In, Direction::Out].iter().filter_map(|&side| self.graph.index(side))
+            [Direction::In, Direction::Out].iter().filter_map(|&side| self.graph.index(side).ok())
         {
             let arrays = [index.offsets, index.starts, index.neighbours, index.edge_ids];
             arrays.iter().try_for_each(|array| args.borrowed(what, array))?;

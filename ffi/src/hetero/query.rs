@@ -1,10 +1,10 @@
-//! Indices, and questions about nodes and edges.
+//! Questions about nodes and edges.
 
 use super::{graflow_direction, graflow_hetero};
 use crate::args::Args;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
-use graflow_core::hetero::{Edge, Graph, IndexStorage};
+use graflow_core::hetero::{Edge, Graph};
 use graflow_core::{Error, Place, Result};
 
 /// An edge and its ends.
@@ -16,25 +16,6 @@ pub struct graflow_hetero_edge {
     pub dst: u32,
     /// The id within its relation.
     pub id: u32,
-}
-
-/// One relation's edges grouped by one end, with ascending ids for each node.
-#[repr(C)]
-pub struct graflow_hetero_adjacency {
-    /// The number of nodes at that end.
-    pub nodes: usize,
-    /// nodes + 1 running totals of edges.
-    pub starts: *const u32,
-    /// The other end of each edge.
-    pub neighbours: *const u32,
-    /// The id of each edge.
-    pub edge_ids: *const u32,
-}
-
-/// The memory for an index. `rows` is the nodes at the indexed end, summed over the relations.
-#[unsafe(no_mangle)]
-pub extern "C" fn graflow_hetero_index_bytes(relations: usize, rows: usize, edges: usize) -> usize {
-    IndexStorage::bytes(relations, rows, edges)
 }
 
 /// The scratch for graflow_hetero_is_multigraph.
@@ -58,57 +39,6 @@ impl Args {
         let mut list = unsafe { self.list("edges", edges, capacity, count) }?;
         find(&mut |Edge { src, dst, id }| list.push(graflow_hetero_edge { src, dst, id }))?;
         list.finish([])
-    }
-}
-
-/// Gives a graph its index in one direction, in memory of graflow_hetero_index_bytes that it then
-/// borrows. With no memory, the error says how much is needed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_hetero_build_index(
-    graph: *mut graflow_hetero,
-    direction: graflow_direction,
-    memory: *mut c_void,
-    memory_bytes: usize,
-    error: *mut graflow_error,
-) -> graflow_status {
-    unsafe {
-        report(error, || {
-            let mut args = Args::default();
-            let handle = args.handle_mut("graph", graph)?;
-
-            handle.graph = handle.graph.indexed(
-                super::direction(direction)?,
-                args.bytes_mut("memory", memory, memory_bytes)?,
-            )?;
-            Ok::<_, Error>(())
-        })
-    }
-}
-
-/// Views one relation's CSC or CSR. The graph needs that index.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn graflow_hetero_view_index(
-    graph: *const graflow_hetero,
-    relation: usize,
-    direction: graflow_direction,
-    adjacency: *mut graflow_hetero_adjacency,
-    error: *mut graflow_error,
-) -> graflow_status {
-    unsafe {
-        report(error, || {
-            let mut args = Args::default();
-            let rows = args
-                .handle("graph", graph)?
-                .graph
-                .adjacency(relation, super::direction(direction)?)?;
-            let [starts, neighbours, edge_ids] =
-                [rows.starts, rows.neighbours, rows.edge_ids].map(<[u32]>::as_ptr);
-            args.put(
-                "adjacency",
-                adjacency,
-                graflow_hetero_adjacency { nodes: rows.nodes(), starts, neighbours, edge_ids },
-            )
-        })
     }
 }
 

@@ -6,6 +6,8 @@ use graflow_core::hetero::dgl::{File, Saved, write_file};
 
 fn check(bytes: &[u8]) -> graflow_core::Result {
     let file = File::new(bytes)?;
+    let offset = bytes.len().saturating_sub(usize::from(bytes[bytes.len() / 2]) * 4);
+    assert!(file.ends_at(0, offset).is_none_or(|ends| ends.contains(&offset)));
     let stored = file.graph(file.graphs().saturating_sub(1))?;
     let (mut memory, mut again) = (vec![0; stored.load_bytes()], Vec::new());
     let graph = stored.load(&mut memory)?;

@@ -1,12 +1,21 @@
 //! DGL's files on disk.
 
 use super::HeteroGraph;
-use crate::{Array, Buffer, Context, Result, file};
+use crate::{Array, Buffer, Context, Error, Result, file};
+use graflow_core::error::ensure;
 use graflow_core::hetero::Feature;
-use graflow_core::hetero::dgl::{self, File, StoredGraph};
+use graflow_core::hetero::dgl::{self, Disk, File, Format, StoredGraph};
+use graflow_core::memory::Access;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+/// A graph of fewer bytes than this is read whole.
+const LARGE: usize = 1 << 19;
+/// The least that is read in looking for the next list of ids.
+const STEP: usize = 1024;
+/// Each look parses the graph from its start, so there are only so many.
+const MOST_LOOKS: usize = 256;
 
 /// A file of `dgl.save_graphs`, or a bare stream. Each graph stays on disk until it is asked for.
 ///
@@ -36,7 +45,7 @@ impl GraphFile {
             let mut file = Self {
                 path: path.as_ref().into(),
                 source,
-                bytes: Buffer::zeroed(len)?,
+                bytes: Buffer::sparse(len)?,
                 front: 0,
                 version: dgl::Version::Two,
                 count: 0,
@@ -70,15 +79,16 @@ impl GraphFile {
 
     /// Reads one graph, and views it as it is stored.
     pub fn stored(&mut self, index: usize) -> Result<StoredGraph<'_>> {
-        let span =
-            File::new(&self.bytes).and_then(|file| file.graph_span(index)).in_file(&self.path)?;
-        self.fetch(span).in_file(&self.path)?;
-        File::new(&self.bytes).and_then(|file| file.graph(index)).in_file(&self.path)
+        self.span(index).and_then(|span| self.fetch(span)).in_file(&self.path)?;
+        self.view(index).in_file(&self.path)
     }
 
     /// Reads and checks one graph.
     pub fn graph(&mut self, index: usize) -> Result<HeteroGraph> {
-        HeteroGraph::from_stored(&self.stored(index)?).in_file(&self.path)
+        let unread = self.skim(index).in_file(&self.path)?;
+        let mut rest = Rest { file: self, unread, piece: Vec::new(), failure: None };
+        let graph = self.view(index).and_then(|stored| HeteroGraph::load(&stored, Some(&mut rest)));
+        rest.failure.map_or(graph, Err).in_file(&self.path)
     }
 
     /// Reads and checks every graph.
@@ -88,13 +98,75 @@ impl GraphFile {
         (0..self.count).map(|index| self.graph(index)).collect()
     }
 
+    fn span(&self, index: usize) -> Result<Range<usize>> {
+        Ok(File::new(&self.bytes)?.graph_span(index)?)
+    }
+
+    fn view(&self, index: usize) -> Result<StoredGraph<'_>> {
+        Ok(File::new(&self.bytes)?.graph(index)?)
+    }
+
+    /// Reads a graph but for its edge lists, and returns where those are. They are most of a file
+    /// and twice as wide as what is kept of them, so they never need to be in memory whole.
+    fn skim(&mut self, index: usize) -> Result<Vec<Range<usize>>> {
+        let (span, mut unread) = (self.span(index)?, Vec::new());
+        let (mut at, mut step) = (span.start.max(self.front), STEP);
+        for _ in 0..if span.len() < LARGE { 0 } else { MOST_LOOKS } {
+            if span.end.saturating_sub(at) <= step {
+                break;
+            }
+            self.fetch(at..at + step)?;
+            (at, step) = (at + step, step.saturating_mul(2));
+            if let Some(ends) = File::new(&self.bytes)?.ends_at(index, at) {
+                (at, step) = (ends.end, STEP);
+                unread.push(ends);
+            } else if step > LARGE {
+                break;
+            }
+        }
+        self.fetch(at..span.end)?;
+        let is_listed = |relation: dgl::StoredRelation<'_>| {
+            relation.matrices().all(|matrix| matrix.format != Format::Coo || matrix.is_edge_list())
+        };
+        if !unread.is_empty() && !self.view(index)?.relations().flatten().all(is_listed) {
+            unread.drain(..).try_for_each(|span| self.fetch(span))?;
+        }
+        Ok(unread)
+    }
+
     fn fetch(&mut self, span: Range<usize>) -> Result {
-        let start = span.start.max(self.front);
-        if start < span.end {
-            self.source.seek(SeekFrom::Start(start as u64))?;
-            self.source.read_exact(&mut self.bytes[start..span.end])?;
+        let span = span.start.max(self.front)..span.end;
+        if !span.is_empty() {
+            self.bytes.expect_use(span.clone());
+            read_at(&self.source, span.start, &mut self.bytes[span])?;
         }
         Ok(())
+    }
+}
+
+fn read_at(mut source: &std::fs::File, start: usize, bytes: &mut [u8]) -> Result {
+    source.seek(SeekFrom::Start(start as u64))?;
+    Ok(source.read_exact(bytes)?)
+}
+
+/// What [`GraphFile::skim`] left on disk.
+struct Rest<'a> {
+    file: &'a GraphFile,
+    unread: Vec<Range<usize>>,
+    piece: Vec<u8>,
+    /// The system's reason for a failed read, which core's error has no room for.
+    failure: Option<Error>,
+}
+
+impl Disk for Rest<'_> {
+    fn read(&mut self, span: Range<usize>) -> graflow_core::Result<&[u8]> {
+        if !self.unread.iter().any(|unread| unread.contains(&span.start)) {
+            return self.file.bytes.at(span);
+        }
+        self.piece.resize(self.piece.len().max(span.len()), 0);
+        let piece = &mut self.piece[..span.len()];
+        self.failure = read_at(&self.file.source, span.start, piece).err();
+        ensure(self.failure.is_none(), "cannot read the edges").map(|()| &*piece)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reading and writing a graph in whichever format a file has.
 
 use super::{GraphFile, HeteroGraph, arrays, table, write_dgl};
-use crate::{Context, Error, Result, file, numpy};
+use crate::{Context, Cpu, Error, Result, file, numpy};
 use graflow_core::hetero::Direction;
 use graflow_core::hetero::dgl::{self, File};
 use std::io::Read;
@@ -108,7 +108,7 @@ pub fn write_graph(path: impl AsRef<Path>, graph: &HeteroGraph, lossy: bool) -> 
             file::write_with(path, |out| table::write(graph, separator, out))
         }
         GraphFormat::Stream => {
-            let indexed = graph.indexed(Direction::Out)?;
+            let indexed = graph.indexed(Cpu::detect(), Direction::Out)?;
             file::write_with(path, |out| Ok(dgl::write_stream(&indexed, graph.id_type, out)?))
         }
     }

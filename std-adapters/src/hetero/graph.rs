@@ -1,9 +1,9 @@
 //! A heterograph that owns its arrays and builds its indices when they are first needed.
 
 use super::ids::Ids;
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{Context, Cpu, Error, ErrorKind, Result};
 use graflow_core::error::narrow;
-use graflow_core::hetero::dgl::{Saved, StoredGraph};
+use graflow_core::hetero::dgl::{Disk, Saved, StoredGraph};
 use graflow_core::hetero::*;
 use graflow_core::io::Counter;
 use graflow_core::memory::{DType, Tensor};
@@ -29,9 +29,9 @@ pub struct EdgeList<'a> {
 ///
 /// let plays = EdgeList { names: ["user", "plays", "game"], src: &[0, 1, 1], dst: &[2, 0, 2] };
 /// let graph = HeteroGraph::new(&[("user", 2), ("game", 3)], &[plays])?;
-/// let part = graph.node_subgraph(&[vec![1], vec![2, 0]], Nodes::Relabel)?;
+/// let part = graph.node_subgraph(graflow::Cpu::detect(), &[vec![1], vec![2, 0]], Nodes::Relabel)?;
 /// assert_eq!(part.graph.view().relation(0)?.dst, [1, 0]);
-/// assert_eq!(part.edge_ids, Some(vec![1, 2]));
+/// assert_eq!(part.edge_ids.as_deref(), Some(&[1, 2][..]));
 /// # Ok::<(), graflow::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -124,8 +124,12 @@ impl HeteroGraph {
 
     /// Checks and copies a graph of a file.
     pub fn from_stored(stored: &StoredGraph<'_>) -> Result<Self> {
+        Self::load(stored, None)
+    }
+
+    pub(super) fn load(stored: &StoredGraph<'_>, disk: Option<&mut dyn Disk>) -> Result<Self> {
         let mut columns = OwnedColumns::new(stored.counts())?;
-        let graph = stored.load_into(columns.storage())?;
+        let graph = stored.load_into(columns.storage(), disk)?;
         let attributes = encode(&graph, stored.attributes())?;
         Ok(Self::from_parts(columns, attributes, stored.id_type()))
     }
@@ -190,7 +194,7 @@ impl HeteroGraph {
     }
 
     /// The structure, with at least the index in `direction`, which is built once.
-    pub fn indexed(&self, direction: Direction) -> Result<Graph<'_>> {
+    pub fn indexed(&self, cpu: Cpu<'_>, direction: Direction) -> Result<Graph<'_>> {
         let (graph, slot) = (self.view(), &self.indices[direction as usize]);
         if slot.get().is_none() {
             let Size { relations, edges, .. } = graph.size();
@@ -198,10 +202,19 @@ impl HeteroGraph {
             let zeros = Ids::zeroed;
             let mut arrays = [zeros(relations + 1)?, zeros(rows)?, zeros(edges)?, zeros(edges)?];
             let [offsets, starts, neighbours, edge_ids] = &mut arrays;
-            graph.build_index(direction, IndexStorage { offsets, starts, neighbours, edge_ids })?;
+            graph.build_index(
+                cpu,
+                direction,
+                IndexStorage { offsets, starts, neighbours, edge_ids },
+            )?;
             slot.get_or_init(|| arrays);
         }
         Ok(self.view())
+    }
+
+    /// The structure, with both indices.
+    pub fn fully_indexed(&self, cpu: Cpu<'_>) -> Result<Graph<'_>> {
+        self.indexed(cpu, Direction::In).and_then(|_| self.indexed(cpu, Direction::Out))
     }
 
     /// The names and features.
@@ -214,7 +227,7 @@ impl HeteroGraph {
     /// The graph as a DGL file stores it, in the chosen ones of COO, CSR and CSC.
     pub fn saved(&self, formats: [bool; 3]) -> Result<Saved<'_>> {
         for (stored, direction) in formats[1..].iter().zip([Direction::Out, Direction::In]) {
-            stored.then(|| self.indexed(direction)).transpose()?;
+            stored.then(|| self.indexed(Cpu::detect(), direction)).transpose()?;
         }
         Ok(Saved {
             graph: self.view(),

@@ -3,22 +3,22 @@
 use crate::{Buffer, Result};
 use std::ops::{Deref, DerefMut};
 
-/// Ids in a [`Buffer`], whose huge pages make a large array much cheaper to fill and to search.
-#[derive(Clone, Debug)]
-pub(super) struct Ids(Buffer);
+/// A `[u32]` in a [`Buffer`], whose huge pages make a large array much cheaper to fill and to search.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ids(Buffer);
 
 impl Ids {
-    pub fn zeroed(len: usize) -> Result<Self> {
+    pub(super) fn zeroed(len: usize) -> Result<Self> {
         Buffer::zeroed(len.saturating_mul(size_of::<u32>())).map(Self)
     }
 
-    pub fn copied(ids: &[u32]) -> Result<Self> {
+    pub(super) fn copied(ids: &[u32]) -> Result<Self> {
         let mut copy = Self::zeroed(ids.len())?;
         copy.copy_from_slice(ids);
         Ok(copy)
     }
 
-    pub fn truncate(&mut self, len: usize) {
+    pub(super) fn truncate(&mut self, len: usize) {
         self.0.truncate(len.saturating_mul(size_of::<u32>()));
     }
 }

@@ -1,7 +1,7 @@
 //! A graph as the inputs of a model.
 
 use super::{HeteroGraph, read_graph};
-use crate::{Array, Context, Result};
+use crate::{Array, Context, Cpu, Result};
 use graflow_core::hetero::{Direction, Owner};
 use std::path::Path;
 
@@ -34,16 +34,16 @@ impl HeteroGraph {
         let merged = merge.then(|| self.to_homogeneous()).transpose()?;
         let whole = merged.as_ref().map_or(self, |merged| &merged.graph);
         for &name in names {
-            let types = |map: Option<&Vec<u32>>, len| ids(map.unwrap_or(&vec![0; len]));
+            let types = |map: Option<&[u32]>, len| ids(map.unwrap_or(&vec![0; len]));
             let mut found = whole.feature(Owner::Nodes(0), name).filter(|_| !name.contains('/'));
             found = match name.rsplit_once('/') {
                 _ if found.is_some() => found,
                 None => match whole.of_edges(0, name)? {
                     None if name == "ntype" => {
-                        types(merged.as_ref().and_then(|m| m.node_types.as_ref()), size.nodes)?
+                        types(merged.as_ref().and_then(|m| m.node_types.as_deref()), size.nodes)?
                     }
                     None if name == "etype" => {
-                        types(merged.as_ref().and_then(|m| m.edge_types.as_ref()), size.edges)?
+                        types(merged.as_ref().and_then(|m| m.edge_types.as_deref()), size.edges)?
                     }
                     found => found,
                 },
@@ -81,7 +81,7 @@ impl HeteroGraph {
         let relation = self.view().relation(at)?;
         let adjacency = |side| {
             let direction = if side == "in" { Direction::In } else { Direction::Out };
-            Ok::<_, crate::Error>(self.indexed(direction)?.adjacency(at, direction)?)
+            Ok::<_, crate::Error>(self.indexed(Cpu::detect(), direction)?.adjacency(at, direction)?)
         };
         match name.split_once('_').unwrap_or((name, "")) {
             ("src", "") => ids(relation.src),

@@ -14,6 +14,7 @@ pub use dgl::{GraphFile, write_dgl};
 pub use dot::to_dot;
 pub use files::{GraphFormat, is_graph_file, read_graph, write_graph};
 pub use graph::{EdgeList, HeteroGraph};
+pub use ids::Ids;
 pub use inputs::model_inputs;
 pub use operations::Subgraph;
 pub use table::parse_table;

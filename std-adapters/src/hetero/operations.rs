@@ -1,8 +1,8 @@
 //! The operations of [`Graph`], with their memory sized and their features carried.
 
-use super::HeteroGraph;
 use super::graph::OwnedColumns;
-use crate::{Array, ErrorKind, Result, zeros};
+use super::{HeteroGraph, Ids};
+use crate::{Array, Cpu, ErrorKind, Result};
 use graflow_core::error::narrow;
 use graflow_core::hetero::*;
 use graflow_core::index::{Groups, Table};
@@ -13,13 +13,13 @@ pub struct Subgraph {
     /// The new graph, with its names and features.
     pub graph: HeteroGraph,
     /// The parent's id of each node, type after type, unless the ids are unchanged.
-    pub node_ids: Option<Vec<u32>>,
+    pub node_ids: Option<Ids>,
     /// The parent's id of each edge, relation after relation, unless edges were only appended.
-    pub edge_ids: Option<Vec<u32>>,
+    pub edge_ids: Option<Ids>,
     /// After flattening, the parent's type of each node.
-    pub node_types: Option<Vec<u32>>,
+    pub node_types: Option<Ids>,
     /// After flattening, the parent's relation of each edge.
-    pub edge_types: Option<Vec<u32>>,
+    pub edge_types: Option<Ids>,
 }
 
 impl Subgraph {
@@ -76,8 +76,13 @@ impl Lists {
 /// Each takes a list of ids for every node type or relation, and is described at [`Graph`].
 impl HeteroGraph {
     /// See [`Graph::node_subgraph`].
-    pub fn node_subgraph(&self, nodes: &[Vec<u32>], labels: Nodes) -> Result<Subgraph> {
-        let (graph, lists) = (self.indexed(Direction::Out)?, Lists::new(nodes)?);
+    pub fn node_subgraph(
+        &self,
+        cpu: Cpu<'_>,
+        nodes: &[Vec<u32>],
+        labels: Nodes,
+    ) -> Result<Subgraph> {
+        let (graph, lists) = (self.indexed(cpu, Direction::Out)?, Lists::new(nodes)?);
         let mut most = 0;
         for (at, relation) in graph.relations().enumerate() {
             let (outgoing, sources) =
@@ -89,40 +94,50 @@ impl HeteroGraph {
                 .sum::<usize>();
         }
         let room = [lists.items.len(), most.min(graph.size().edges)];
-        self.derive(room, None, |space, _| graph.node_subgraph(lists.groups(), labels, space))
+        self.derive(room, None, |space, _| graph.node_subgraph(cpu, lists.groups(), labels, space))
     }
 
     /// See [`Graph::edge_subgraph`].
-    pub fn edge_subgraph(&self, edges: &[Vec<u32>], labels: Nodes) -> Result<Subgraph> {
+    pub fn edge_subgraph(
+        &self,
+        cpu: Cpu<'_>,
+        edges: &[Vec<u32>],
+        labels: Nodes,
+    ) -> Result<Subgraph> {
         let (graph, edges) = (self.view(), Lists::new(edges)?);
         let room = [graph.size().nodes.min(2 * edges.items.len()), edges.items.len()];
-        self.derive(room, None, |space, _| graph.edge_subgraph(edges.groups(), labels, space))
+        self.derive(room, None, |space, _| graph.edge_subgraph(cpu, edges.groups(), labels, space))
     }
 
     /// See [`Graph::khop_in_subgraph`].
-    pub fn khop_in_subgraph(&self, seeds: &[Vec<u32>], hops: usize) -> Result<Subgraph> {
-        let (graph, seeds) =
-            (self.indexed(Direction::In).and(self.indexed(Direction::Out))?, Lists::new(seeds)?);
+    pub fn khop_in_subgraph(
+        &self,
+        cpu: Cpu<'_>,
+        seeds: &[Vec<u32>],
+        hops: usize,
+    ) -> Result<Subgraph> {
+        let (graph, seeds) = (self.fully_indexed(cpu)?, Lists::new(seeds)?);
         let nodes = graph.size().nodes.min(seeds.items.len().saturating_mul(8).max(256));
         let edges = graph.size().edges.min(nodes.saturating_mul(16));
         self.derive([nodes, edges], None, |space, _| {
-            graph.khop_in_subgraph(seeds.groups(), hops, space)
+            graph.khop_in_subgraph(cpu, seeds.groups(), hops, space)
         })
     }
 
     /// See [`Graph::in_subgraph`].
-    pub fn in_subgraph(&self, seeds: &[Vec<u32>]) -> Result<Subgraph> {
-        self.sample_neighbours(seeds, Fanout::All, 0)
+    pub fn in_subgraph(&self, cpu: Cpu<'_>, seeds: &[Vec<u32>]) -> Result<Subgraph> {
+        self.sample_neighbours(cpu, seeds, Fanout::All, 0)
     }
 
     /// See [`Graph::sample_neighbours`].
     pub fn sample_neighbours(
         &self,
+        cpu: Cpu<'_>,
         seeds: &[Vec<u32>],
         fanout: Fanout,
         random_seed: u64,
     ) -> Result<Subgraph> {
-        let (graph, seeds) = (self.indexed(Direction::In)?, Lists::new(seeds)?);
+        let (graph, seeds) = (self.indexed(cpu, Direction::In)?, Lists::new(seeds)?);
         self.derive([0, 0], None, |space, _| {
             graph.sample_neighbours(seeds.groups(), fanout, random_seed, space)
         })
@@ -194,7 +209,7 @@ impl HeteroGraph {
                 Table::slots(nodes).max(if size.nodes / 32 <= nodes { size.nodes } else { 0 });
             let slots = slots + (size.nodes / 16 + 2).min(2 * nodes);
             let typed = if relations.is_some() { edges } else { 0 };
-            let ids = |count| zeros("ids", count);
+            let ids = Ids::zeroed;
             let mut arrays = [ids(nodes)?, ids(edges)?, ids(slots)?, ids(typed)?];
             let ([node_ids, edge_ids, slots, edge_types], offsets) =
                 (&mut arrays, &mut vec![0; 2 * size.types]);

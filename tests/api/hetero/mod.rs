@@ -1,12 +1,14 @@
 //! Heterographs: what the recorded cases cannot show.
 
+mod large;
+
 use graflow::core::hetero::dgl::File;
-use graflow::core::hetero::{Direction, Fanout, Graph, Nodes, Owner, Size, Workspace};
+use graflow::core::hetero::{Fanout, Graph, Nodes, Owner, Size, Workspace};
 use graflow::core::index::Groups;
 use graflow::core::{memory::DType, model::Model};
 use graflow::hetero::{EdgeList, HeteroGraph, Subgraph, read_graph};
 use graflow::model::Source;
-use graflow::{Array, ErrorKind, file};
+use graflow::{Array, Cpu, ErrorKind, file};
 use graflow_tests::{data, floats, seeded};
 use proptest::{collection::vec, prelude::*};
 use std::collections::BTreeSet;
@@ -38,12 +40,12 @@ proptest! {
         }
         let mut inside: Vec<u32> = (0..src.len() as u32).filter(|&e| near.contains(&src[e as usize]) && near.contains(&dst[e as usize])).collect();
         inside.sort_by_key(|&e| src[e as usize]);
-        let part = graph.khop_in_subgraph(&[vec![seed, seed]], hops).unwrap();
-        prop_assert_eq!(&part.node_ids, &Some(near.into_iter().collect()));
-        prop_assert_eq!(part.edge_ids.as_ref(), Some(&inside));
+        let part = graph.khop_in_subgraph(Cpu::detect(), &[vec![seed, seed]], hops).unwrap();
+        prop_assert_eq!(part.node_ids.as_deref().unwrap(), near.into_iter().collect::<Vec<_>>());
+        prop_assert_eq!(part.edge_ids.as_deref(), Some(&inside[..]));
 
-        let frontier = graph.edge_subgraph(&[inside.clone()], Nodes::Preserve).unwrap().graph;
-        let by_edge = graph.edge_subgraph(&[inside.clone()], Nodes::Relabel).unwrap();
+        let frontier = graph.edge_subgraph(Cpu::detect(), &[inside.clone()], Nodes::Preserve).unwrap().graph;
+        let by_edge = graph.edge_subgraph(Cpu::detect(), &[inside.clone()], Nodes::Relabel).unwrap();
         for Subgraph { graph, node_ids, .. } in [part, by_edge, frontier.to_block(None).unwrap()] {
             let (relation, ids) = (graph.view().relation(0).unwrap(), node_ids.unwrap());
             let second = &ids[relation.dst_type * relation.sources..];
@@ -53,7 +55,7 @@ proptest! {
 
         let degree = dst.iter().filter(|&&v| v == seed).count();
         for (fanout, count) in [(Fanout::Distinct(2), degree.min(2)), (Fanout::Replace(5), 5 * degree.min(1))] {
-            let ids = graph.sample_neighbours(&[vec![seed]], fanout, 1).unwrap().edge_ids.unwrap();
+            let ids = graph.sample_neighbours(Cpu::detect(), &[vec![seed]], fanout, 1).unwrap().edge_ids.unwrap();
             prop_assert!(ids.len() == count && ids.iter().all(|&e| dst[e as usize] == seed));
         }
     }
@@ -62,13 +64,14 @@ proptest! {
 #[test]
 fn the_stated_room_is_enough_in_dirty_memory_and_less_is_named() {
     let owned = case("multi_type");
-    let graph = owned.indexed(Direction::In).and(owned.indexed(Direction::Out)).unwrap();
-    let expected = owned.khop_in_subgraph(&[vec![], vec![1], vec![]], 1).unwrap();
+    let graph = owned.fully_indexed(Cpu::detect()).unwrap();
+    let expected = owned.khop_in_subgraph(Cpu::detect(), &[vec![], vec![1], vec![]], 1).unwrap();
     let (room, seeds) =
         (expected.graph.view().size(), Groups { starts: &[0, 0, 1, 1], items: &[1] });
     let run = |room, bytes| {
         let mut memory = vec![0xFF; bytes];
-        let part = graph.khop_in_subgraph(seeds, 1, Workspace::new(&mut memory, room)?)?;
+        let part =
+            graph.khop_in_subgraph(Cpu::detect(), seeds, 1, Workspace::new(&mut memory, room)?)?;
         Ok::<_, graflow::core::Error>(part.graph.columns() == expected.graph.view().columns())
     };
     for room in [room, Size { nodes: 4 * room.nodes, edges: 4 * room.edges, ..room }] {
@@ -84,7 +87,7 @@ fn the_stated_room_is_enough_in_dirty_memory_and_less_is_named() {
 fn features_follow_their_rows() {
     let graph = case("dtypes");
     let (h, w) = (feature(&graph, Owner::Nodes(0), "h"), feature(&graph, Owner::Edges(0), "w"));
-    let part = graph.edge_subgraph(&[vec![2, 2]], Nodes::Relabel).unwrap().graph;
+    let part = graph.edge_subgraph(Cpu::detect(), &[vec![2, 2]], Nodes::Relabel).unwrap().graph;
     assert_eq!(feature(&part, Owner::Nodes(0), "h"), [&h[..3], &h[6..9]].concat());
     assert_eq!(feature(&part, Owner::Edges(0), "w"), [w[2]; 2]);
     assert_eq!(
@@ -101,16 +104,20 @@ fn features_follow_their_rows() {
 fn dgls_faults_are_not_reproduced() {
     let plays = EdgeList { names: ["user", "plays", "game"], src: &[0, 1], dst: &[1, 0] };
     let graph = HeteroGraph::new(&[("user", 2), ("game", 2), ("idle", 3)], &[plays]).unwrap();
-    let part = graph.edge_subgraph(&[vec![0]], Nodes::Relabel).unwrap().graph;
+    let part = graph.edge_subgraph(Cpu::detect(), &[vec![0]], Nodes::Relabel).unwrap().graph;
     assert_eq!(part.view().columns().node_starts, [0, 1, 2, 2]);
     assert_eq!(case("no_edges").to_homogeneous().unwrap().graph.view().size().edges, 0);
     assert_eq!(graph.view().has_node(0, -1), Ok(false));
     let message = |result: graflow::Result<Subgraph>| result.unwrap_err().to_string();
-    let twice = message(graph.node_subgraph(&[vec![1, 1], vec![], vec![]], Nodes::Relabel));
+    let twice =
+        message(graph.node_subgraph(Cpu::detect(), &[vec![1, 1], vec![], vec![]], Nodes::Relabel));
     assert_eq!(twice, "index 1: a node is listed twice");
     assert!(message(graph.to_block(Some(&[vec![], vec![1], vec![]]))).contains("no seed"));
     assert!(message(graph.to_block(Some(&[vec![], vec![1, 0, 1], vec![]]))).contains("twice"));
-    assert!(message(graph.in_subgraph(&[vec![], vec![2], vec![]])).contains("2 is out of range"));
+    assert!(
+        message(graph.in_subgraph(Cpu::detect(), &[vec![], vec![2], vec![]]))
+            .contains("2 is out of range")
+    );
     assert!(HeteroGraph::new(&[("user", 1), ("game", 2)], &[plays]).is_err());
 }
 

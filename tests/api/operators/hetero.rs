@@ -3,7 +3,7 @@
 use super::segment::reduced;
 use super::{Case, Suite};
 use graflow::hetero::{HeteroGraph, Subgraph};
-use graflow::{Array, Result};
+use graflow::{Array, Cpu, Result};
 use graflow_core::hetero::{Fanout, Nodes};
 use graflow_core::memory::DType;
 use graflow_core::model::Axis;
@@ -176,14 +176,15 @@ fn subgraphs(case: &mut Case<'_, '_>) -> Result {
                 .unwrap();
         let seeds = [ids(&inputs[3])];
         let expected = [
-            graph.node_subgraph(&seeds, Nodes::Relabel),
-            graph.edge_subgraph(&seeds, Nodes::Relabel),
-            graph.khop_in_subgraph(&seeds, 1),
-            graph.sample_neighbours(&seeds, Fanout::Distinct(2), 7),
+            graph.node_subgraph(Cpu::detect(), &seeds, Nodes::Relabel),
+            graph.edge_subgraph(Cpu::detect(), &seeds, Nodes::Relabel),
+            graph.khop_in_subgraph(Cpu::detect(), &seeds, 1),
+            graph.sample_neighbours(Cpu::detect(), &seeds, Fanout::Distinct(2), 7),
         ];
         let columns = |Subgraph { graph, node_ids, edge_ids, .. }| {
             let columns = graph.view().columns();
-            [Some(columns.src.to_vec()), Some(columns.dst.to_vec()), edge_ids, node_ids]
+            [Some(columns.src), Some(columns.dst), edge_ids.as_deref(), node_ids.as_deref()]
+                .map(|ids| ids.map(<[u32]>::to_vec))
         };
         let expected: Vec<_> =
             expected.into_iter().flat_map(|part| columns(part.unwrap())).flatten().collect();

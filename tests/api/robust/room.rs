@@ -92,9 +92,11 @@ fn heterographs() {
     needs_exactly(stored.load_bytes(), |memory| stored.load(memory).map(drop));
     let owned = graflow::hetero::HeteroGraph::from_stored(&stored).unwrap();
     let plain = owned.view();
-    needs_exactly(plain.index_bytes(Direction::In), |m| plain.indexed(Direction::In, m).map(drop));
+    needs_exactly(plain.index_bytes(Direction::In), |m| {
+        plain.indexed(Cpu::detect(), Direction::In, m).map(drop)
+    });
 
-    let graph = owned.indexed(Direction::In).and(owned.indexed(Direction::Out)).unwrap();
+    let graph = owned.fully_indexed(Cpu::detect()).unwrap();
     let size = graph.size();
     let room = hetero::Size { nodes: 2 * size.nodes, edges: size.edges + size.nodes, ..size };
     needs_exactly(Workspace::bytes(room), |memory| Workspace::new(memory, room).map(drop));
@@ -103,9 +105,9 @@ fn heterographs() {
     type Operation =
         for<'m> fn(&hetero::Graph<'m>, Workspace<'m>) -> graflow_core::Result<Derived<'m>>;
     let operations: [Operation; 5] = [
-        |graph, space| graph.node_subgraph(SOME, Nodes::Relabel, space),
-        |graph, space| graph.edge_subgraph(SOME, Nodes::Relabel, space),
-        |graph, space| graph.khop_in_subgraph(SOME, 2, space),
+        |graph, space| graph.node_subgraph(Cpu::detect(), SOME, Nodes::Relabel, space),
+        |graph, space| graph.edge_subgraph(Cpu::detect(), SOME, Nodes::Relabel, space),
+        |graph, space| graph.khop_in_subgraph(Cpu::detect(), SOME, 2, space),
         |graph, space| graph.to_block(None, space),
         |graph, space| graph.sample_neighbours(SOME, Fanout::All, 0, space),
     ];

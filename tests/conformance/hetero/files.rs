@@ -5,7 +5,7 @@ use graflow::core::hetero::dgl::{self, File, Version};
 use graflow::core::hetero::{Direction, Features, Owner};
 use graflow::core::memory::DType;
 use graflow::hetero::{GraphFile, HeteroGraph};
-use graflow::{Array, file};
+use graflow::{Array, Cpu, file};
 use graflow_tests::{floats, integers, json};
 use serde_json::Value;
 use std::path::Path;
@@ -98,7 +98,7 @@ fn features(found: Features<'_>, expected: &Value) {
 }
 
 fn through_the_stream(graph: &HeteroGraph) {
-    let (view, mut bytes) = (graph.indexed(Direction::Out).unwrap(), Vec::new());
+    let (view, mut bytes) = (graph.indexed(Cpu::detect(), Direction::Out).unwrap(), Vec::new());
     let columns = view.columns();
     let related =
         |at: usize| [columns.src_types, columns.dst_types].concat().contains(&(at as u32));

@@ -35,7 +35,7 @@ pub fn check(path: &Path) -> usize {
 
 fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
     let graph = &graphs[0];
-    let view = graph.indexed(Direction::In).and(graph.indexed(Direction::Out))?;
+    let view = graph.fully_indexed(Cpu::detect())?;
     let at = args["rel"].as_u64().unwrap_or(0) as usize;
     let lists = |key: &str| items(&args[key]).iter().map(ids).collect::<Vec<_>>();
     let labels = if args["relabel"] == false { Nodes::Preserve } else { Nodes::Relabel };
@@ -82,11 +82,15 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
         "add_self_loop" => structure(&graph.add_self_loops(at)?),
         "reverse" => structure(&graph.reverse(false)?),
         "batch" => structure(&HeteroGraph::batch(graphs)?),
-        "node_subgraph" => derived(&graph.node_subgraph(&lists("nodes"), labels)?),
-        "edge_subgraph" => derived(&graph.edge_subgraph(&lists("edges"), labels)?),
-        "in_subgraph" => derived(&graph.in_subgraph(&lists("seeds"))?),
+        "node_subgraph" => derived(&graph.node_subgraph(Cpu::detect(), &lists("nodes"), labels)?),
+        "edge_subgraph" => derived(&graph.edge_subgraph(Cpu::detect(), &lists("edges"), labels)?),
+        "in_subgraph" => derived(&graph.in_subgraph(Cpu::detect(), &lists("seeds"))?),
         "khop_in_subgraph" => {
-            let mut result = derived(&graph.khop_in_subgraph(&lists("seeds"), number(&args["k"]))?);
+            let mut result = derived(&graph.khop_in_subgraph(
+                Cpu::detect(),
+                &lists("seeds"),
+                number(&args["k"]),
+            )?);
             let positions = |(seeds, nodes): (Vec<u32>, Vec<u32>)| {
                 seeds.iter().map(|seed| nodes.binary_search(seed).unwrap()).collect::<Value>()
             };
@@ -99,7 +103,10 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
         }
         "to_block" => {
             let block = derived(
-                &graph.in_subgraph(&lists("seeds"))?.graph.to_block(Some(&lists("seeds")))?,
+                &graph
+                    .in_subgraph(Cpu::detect(), &lists("seeds"))?
+                    .graph
+                    .to_block(Some(&lists("seeds")))?,
             );
             let (sources, destinations) = items(&block["node_ids"]).split_at(view.size().types);
             json!({
@@ -120,7 +127,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
                 types.into()
             };
             result["etype"] = flat.graph.triples()[0][1].into();
-            result["edge_types"] = flat.edge_types.into();
+            result["edge_types"] = flat.edge_types.as_deref().into();
             result
         }
         _ => panic!("unknown operation {name}"),
@@ -145,7 +152,9 @@ fn messages(graph: &HeteroGraph, args: &Value, expected: &Value) -> Result {
     let flat = |rows: &Value| {
         items(rows).iter().flat_map(items).map(|v| v.as_f64().unwrap() as f32).collect::<Vec<_>>()
     };
-    let incoming = graph.indexed(Direction::In)?.adjacency(number(&args["rel"]), Direction::In)?;
+    let incoming = graph
+        .indexed(Cpu::detect(), Direction::In)?
+        .adjacency(number(&args["rel"]), Direction::In)?;
     let (x, w) = (flat(&args["x"]), flat(&args["w"]));
     for (cpu, (key, expected)) in Cpu::levels()
         .flat_map(|cpu| expected.as_object().unwrap().iter().map(move |field| (cpu, field)))

@@ -1,8 +1,9 @@
 //! The container around the graphs.
 
 use super::StoredGraph;
+use super::matrix::ENDS;
 use super::wire::{self, HEADER};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, ErrorKind, Place, Result};
 use crate::hetero::Features;
 use crate::memory::{Cursor, LeSlice};
 use core::ops::Range;
@@ -17,6 +18,12 @@ pub enum Version {
     One = 1,
     /// DGL 0.5 and later.
     Two = 2,
+}
+
+/// The parts of a file that a host has not read. See [`File::ends_at`].
+pub trait Disk {
+    /// These bytes of the file.
+    fn read(&mut self, span: Range<usize>) -> Result<&[u8]>;
 }
 
 /// A view of a file at any address. Opening it reads only the labels and the table of graphs.
@@ -157,15 +164,30 @@ impl<'a> File<'a> {
         Err(Error::invalid("graph offsets must ascend and stay within the file").at(place))
     }
 
+    /// The sources or destinations of a COO matrix, if those are what a graph has at `offset`. It
+    /// reads no byte from there on, nor any of such an array, so a host can step over them and
+    /// leave them on a [`Disk`].
+    pub fn ends_at(&self, index: usize, offset: usize) -> Option<Range<usize>> {
+        let span = self.graph_span(index).ok()?;
+        let cut = self.parse(span.start..offset).err()?;
+        let (ErrorKind::Truncated, Place::Byte(start)) = (cut.kind, cut.place) else { return None };
+        let end = start.checked_add(cut.needed.try_into().ok()?)?;
+        (ENDS.contains(&cut.what) && end <= span.end).then_some(start..end)
+    }
+
     /// Opens one graph, without touching the others.
     pub fn graph(&self, index: usize) -> Result<StoredGraph<'a>> {
-        let span = self.graph_span(index)?;
-        let mut cursor = Cursor::new(self.bytes.get(..span.end).unwrap_or_default());
-        cursor.bytes("graph offset", span.start as u64)?;
-        let graph = StoredGraph::parse(&mut cursor, self.version)?;
+        let (graph, rest) = self.parse(self.graph_span(index)?)?;
         if index + 1 == self.graphs {
-            cursor.finish("graphs")?;
+            rest.finish("graphs")?;
         }
         Ok(graph)
+    }
+
+    #[inline(always)]
+    fn parse(&self, span: Range<usize>) -> Result<(StoredGraph<'a>, Cursor<'a>)> {
+        let mut cursor = Cursor::new(self.bytes.get(..span.end).unwrap_or_default());
+        cursor.bytes("graph offset", span.start as u64)?;
+        Ok((StoredGraph::parse(&mut cursor, self.version)?, cursor))
     }
 }

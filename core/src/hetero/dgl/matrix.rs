@@ -1,6 +1,8 @@
 //! One relation's edges as a file stores them.
 
+use super::Disk;
 use super::wire::{self, here};
+use crate::Cpu;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, Cursor, DType, LeSlice, Tensor};
 
@@ -83,27 +85,57 @@ impl<'a> Ids<'a> {
         }
     }
 
-    /// Every value. Each must be below `limit`, which is at most `i32::MAX`.
-    fn read(&self, what: &'static str, limit: usize, out: &mut [u32]) -> Result {
-        // The sign bit of `last - id` or of `id` shows a bad id, with no branch in the loop.
-        let (last, mut signs) = (limit as i64 - 1, 0);
-        if self.wide {
-            for (out, id) in out.iter_mut().zip(LeSlice::<i64>::new(self.bytes).iter()) {
-                (*out, signs) = (id as u32, signs | id | last.wrapping_sub(id));
-            }
-        } else {
-            let mut narrow = 0;
-            for (out, id) in out.iter_mut().zip(LeSlice::<i32>::new(self.bytes).iter()) {
-                (*out, narrow) = (id as u32, narrow | id | (last as i32).wrapping_sub(id));
-            }
-            signs = narrow.into();
+    /// Every value, a piece at a time if they are on a `disk`.
+    fn read(
+        &self,
+        what: &'static str,
+        limit: usize,
+        disk: &mut Option<&mut dyn Disk>,
+        out: &mut [u32],
+    ) -> Result {
+        /// Few enough to stay in the cache from being read to being converted.
+        const PIECE: usize = 1 << 14;
+        let Some(disk) = disk else { return self.convert(what, limit, out) };
+        let mut offset = self.offset;
+        for out in out.chunks_mut(PIECE) {
+            let end = offset + out.len() * self.dtype().size();
+            let bytes = disk.read(offset..end)?;
+            ensure_len("bytes from the disk", end - offset, bytes.len())?;
+            Ids { bytes, wide: self.wide, offset }.convert(what, limit, out)?;
+            offset = end;
         }
+        Ok(())
+    }
+
+    /// Each value must be below `limit`, which is at most `i32::MAX`.
+    fn convert(&self, what: &'static str, limit: usize, out: &mut [u32]) -> Result {
+        // The sign bit of `last - id` or of `id` shows a bad id, with no branch in the loop.
+        let last = limit as i64 - 1;
+        let signs = Cpu::detect().vectorize(
+            #[inline(always)]
+            || {
+                let (mut wide, mut narrow) = (0, 0);
+                if self.wide {
+                    for (out, id) in out.iter_mut().zip(LeSlice::<i64>::new(self.bytes).iter()) {
+                        (*out, wide) = (id as u32, wide | id | last.wrapping_sub(id));
+                    }
+                } else {
+                    for (out, id) in out.iter_mut().zip(LeSlice::<i32>::new(self.bytes).iter()) {
+                        (*out, narrow) = (id as u32, narrow | id | (last as i32).wrapping_sub(id));
+                    }
+                }
+                wide | i64::from(narrow)
+            },
+        );
         if signs < 0 {
             (0..self.len()).try_for_each(|at| self.get(what, at, limit).map(drop))?;
         }
         Ok(())
     }
 }
+
+/// What errors call the two arrays of a COO matrix.
+pub(super) const ENDS: [&str; 2] = ["sources", "destinations"];
 
 /// Marks an edge that was already met. No node id has this bit.
 const MET: u32 = 1 << 31;
@@ -126,9 +158,8 @@ impl<'a> Matrix<'a> {
         format: Format,
         shape: Option<[usize; 2]>,
     ) -> Result<Self> {
-        let major = Ids::parse(cursor, if format == Format::Coo { "sources" } else { "indptr" })?;
-        let minor =
-            Ids::parse(cursor, if format == Format::Coo { "destinations" } else { "indices" })?;
+        let [major, minor] = if format == Format::Coo { ENDS } else { ["indptr", "indices"] };
+        let (major, minor) = (Ids::parse(cursor, major)?, Ids::parse(cursor, minor)?);
         let ids = Ids::parse(cursor, "edge ids")?;
         let [rows, columns] = shape.unwrap_or([major.len().saturating_sub(1); 2]);
         match format {
@@ -162,12 +193,22 @@ impl<'a> Matrix<'a> {
         Ok([tensor(self.arrays[0])?, tensor(self.arrays[1])?, tensor(self.arrays[2])?])
     }
 
+    /// Whether it lists the sources and the destinations in the order of the edges' ids.
+    pub const fn is_edge_list(&self) -> bool {
+        matches!(self.format, Format::Coo) && self.arrays[2].len() == 0
+    }
+
     /// Checks every value, and writes the ends of each edge at its id.
-    pub(super) fn read(&self, src: &mut [u32], dst: &mut [u32]) -> Result {
-        let [major, minor, ids] = &self.arrays;
-        if self.format == Format::Coo && ids.len() == 0 {
-            major.read("source node", self.sources, src)?;
-            return minor.read("destination node", self.destinations, dst);
+    pub(super) fn read(
+        &self,
+        disk: &mut Option<&mut dyn Disk>,
+        src: &mut [u32],
+        dst: &mut [u32],
+    ) -> Result {
+        let [major, minor, _] = &self.arrays;
+        if self.is_edge_list() {
+            major.read("source node", self.sources, disk, src)?;
+            return minor.read("destination node", self.destinations, disk, dst);
         }
         src.fill(MET);
         self.each("an edge id is used twice", &mut |id, ends| {

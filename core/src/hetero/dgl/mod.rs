@@ -7,7 +7,7 @@ mod stored;
 pub(super) mod wire;
 mod write;
 
-pub use file::{File, Version};
+pub use file::{Disk, File, Version};
 pub use matrix::{Format, Matrix};
 pub use stored::{StoredGraph, StoredRelation};
 pub use write::{Saved, write_file, write_stream};

@@ -1,7 +1,7 @@
 //! One graph of a file, in place.
 
 use super::wire::{self, here};
-use super::{Format, Matrix, Version};
+use super::{Disk, Format, Matrix, Version};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::hetero::graph::check_counts;
 use crate::hetero::{Attributes, Graph, Storage};
@@ -161,15 +161,20 @@ impl<'a> StoredGraph<'a> {
 
     /// Checks the whole graph and copies its edges into `memory`. Features stay in the file.
     pub fn load<'m>(&self, memory: &'m mut [u8]) -> Result<Graph<'m>> {
-        self.load_into(Storage::carve(memory, self.types, self.relations, self.edges)?)
+        self.load_into(Storage::carve(memory, self.types, self.relations, self.edges)?, None)
     }
 
-    /// As [`load`](Self::load), into arrays of the caller's.
-    pub fn load_into<'m>(&self, storage: Storage<'m>) -> Result<Graph<'m>> {
+    /// As [`load`](Self::load), into arrays of the caller's. With a `disk`, the matrices that are
+    /// [edge lists](Matrix::is_edge_list) are read from there.
+    pub fn load_into<'m>(
+        &self,
+        storage: Storage<'m>,
+        mut disk: Option<&mut dyn Disk>,
+    ) -> Result<Graph<'m>> {
         const UNKNOWN: u32 = u32::MAX;
         let mut storage = storage.fit(self.types, self.relations, self.edges)?;
         match self.metagraph {
-            Some(matrix) => matrix.read(storage.src_types, storage.dst_types)?,
+            Some(matrix) => matrix.read(&mut None, storage.src_types, storage.dst_types)?,
             None => (storage.src_types.fill(0), storage.dst_types.fill(0)).0,
         }
         storage.node_starts.fill(UNKNOWN);
@@ -197,7 +202,7 @@ impl<'a> StoredGraph<'a> {
             edges += matrix.edges();
             *storage.edge_starts.at_mut(at + 1)? = edges as u32;
             let [src, dst] = storage.ends(at)?;
-            matrix.read(src, dst)?;
+            matrix.read(&mut disk, src, dst)?;
             relation.matrices().skip(1).try_for_each(|other| other.compare(src, dst))?;
         }
         let mut total = 0;

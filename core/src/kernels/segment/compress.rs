@@ -1,7 +1,7 @@
 //! Finding the few values of a row that are not zero.
 
-use super::prefetch;
 use crate::cpu::SMALL;
+use crate::memory::prefetch;
 
 /// Each of this many lanes watches its own columns of a row.
 const LANES: usize = 16;

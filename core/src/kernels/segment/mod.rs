@@ -2,12 +2,10 @@
 
 mod compress;
 mod gather;
-mod prefetch;
 mod reduce;
 mod softmax;
 
 pub(crate) use compress::{compress, mask_count};
 pub use gather::gather_rows;
-pub(crate) use prefetch::prefetch;
 pub use reduce::{Reduction, Weights, reduce_groups};
 pub use softmax::softmax_groups;

@@ -3,6 +3,7 @@
 
 use super::layer::data;
 use super::neighbourhood::{Scratch, name_dim};
+use crate::Cpu;
 use crate::error::{Result, ensure_len};
 use crate::hetero::{
     Columns, Derived, Direction, Fanout, Graph, Index, Maps, Nodes, Storage, Workspace,
@@ -33,6 +34,9 @@ fn declare(node: &mut Infer<'_, '_>, edges: Axis, nodes: Option<Axis>) -> Result
     [edges; 3].iter().chain(&nodes).try_for_each(|&axis| node.output(DType::U32, &[axis]))
 }
 
+type Cut<'a> =
+    &'a dyn for<'m> Fn(Cpu<'_>, &Graph<'_>, Groups<'_>, Workspace<'m>) -> Result<Derived<'m>>;
+
 /// Runs `cut` on the ids at port 0 and the graph at the next ports: an index for each of
 /// `directions`, or else its two columns. `dims` says which of the step's dims count the nodes
 /// and the edges, where it has one.
@@ -40,7 +44,7 @@ fn run(
     step: &mut Step<'_>,
     directions: &[Direction],
     dims: [Option<usize>; 2],
-    cut: &dyn for<'m> Fn(&Graph<'_>, Groups<'_>, Workspace<'m>) -> Result<Derived<'m>>,
+    cut: Cut<'_>,
 ) -> Result {
     let (ids, first, second) =
         (step.input::<u32>(0)?, step.input::<u32>(1)?, step.input::<u32>(2)?);
@@ -71,6 +75,7 @@ fn run(
     let storage = Storage { node_starts, src_types, dst_types, edge_starts, src, dst };
     let maps = Maps { node_ids, edge_ids, edge_types: &mut [], slots, offsets: &mut [] };
     let result = cut(
+        step.cpu(),
         &graph,
         Groups { starts: &[0, ids.len() as u32], items: ids },
         Workspace { storage, maps },
@@ -86,7 +91,7 @@ fn run(
 kernel! {
     /// The edges among distinct `nodes`, which are numbered by position. Its dim is `edges`.
     NodeSubgraph = "node_subgraph", |step| {
-        run(step, &[Direction::Out], [None, Some(0)], &|graph, nodes, space| graph.node_subgraph(nodes, Nodes::Relabel, space))
+        run(step, &[Direction::Out], [None, Some(0)], &|cpu, graph, nodes, space| graph.node_subgraph(cpu, nodes, Nodes::Relabel, space))
     }
 }
 
@@ -103,7 +108,7 @@ impl Operator for NodeSubgraph {
 kernel! {
     /// The given `edges` of a graph of `nodes` nodes, with their ends renumbered. Its dim is `nodes`.
     EdgeSubgraph = "edge_subgraph", |step| {
-        run(step, &[], [Some(0), None], &|graph, edges, space| graph.edge_subgraph(edges, Nodes::Relabel, space))
+        run(step, &[], [Some(0), None], &|cpu, graph, edges, space| graph.edge_subgraph(cpu, edges, Nodes::Relabel, space))
     }
 }
 
@@ -127,7 +132,7 @@ kernel! {
     /// `nodes` and `edges`.
     KhopSubgraph = "khop_subgraph", |step| {
         let (hops, both) = (step.attributes().count(0)?, [Direction::In, Direction::Out]);
-        run(step, &both, [Some(0), Some(1)], &|graph, seeds, space| graph.khop_in_subgraph(seeds, hops, space))
+        run(step, &both, [Some(0), Some(1)], &|cpu, graph, seeds, space| graph.khop_in_subgraph(cpu, seeds, hops, space))
     }
 }
 
@@ -155,7 +160,7 @@ kernel! {
         let (attributes, frame) = (step.attributes(), step.optional::<u32>(4)?.and_then(<[u32]>::first));
         let fanout = Fanout::new(attributes.int(0)?.into(), attributes.flag(1)?);
         let seed = u64::from(attributes.int(2)?.cast_unsigned()) | u64::from(*frame.unwrap_or(&0)) << 32;
-        run(step, &[Direction::In], [None, Some(0)], &|graph, seeds, space| graph.sample_neighbours(seeds, fanout, seed, space))
+        run(step, &[Direction::In], [None, Some(0)], &|_, graph, seeds, space| graph.sample_neighbours(seeds, fanout, seed, space))
     }
 }
 

@@ -66,7 +66,7 @@ impl Operator for Group {
 }
 
 fn group(step: &mut Step<'_>) -> Result {
-    group_by("id", step.input(0)?, step.output(0)?, step.output(1)?).map(drop)
+    group_by(step.cpu(), "id", step.input(0)?, step.output(0)?, step.output(1)?).map(drop)
 }
 
 kernel! {
@@ -148,5 +148,6 @@ impl Operator for Relation {
 fn relation(step: &mut Step<'_>) -> Result {
     let (src, dst) = (step.input(0)?, step.input(1)?);
     check_ids("node", src, step.length(length(step.attributes(), 0)?)?)?;
-    Adjacency::build(dst, src, step.output(0)?, step.output(1)?, step.output(2)?).map(drop)
+    Adjacency::build(step.cpu(), dst, src, step.output(0)?, step.output(1)?, step.output(2)?)
+        .map(drop)
 }

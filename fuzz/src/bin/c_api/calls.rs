@@ -154,9 +154,9 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_hetero_find_name(_, _, _, out);
         graflow_hetero_feature_at(_, _, out);
         graflow_hetero_find_feature(_, _, _, _, out);
-        graflow_hetero_node_subgraph(_, _, _, _, (c.new_hetero()));
-        graflow_hetero_edge_subgraph(_, _, _, _, (c.new_hetero()));
-        graflow_hetero_khop_subgraph(_, _, _, _, (c.new_hetero()));
+        graflow_hetero_node_subgraph(_, _, _, _, _, (c.new_hetero()));
+        graflow_hetero_edge_subgraph(_, _, _, _, _, (c.new_hetero()));
+        graflow_hetero_khop_subgraph(_, _, _, _, _, (c.new_hetero()));
         graflow_hetero_sample_neighbours(_, _, _, _, _, _, (c.new_hetero()));
         graflow_hetero_to_block(_, _, _, (c.new_hetero()));
         graflow_hetero_flatten(_, [n], n, _, (c.new_hetero()));
@@ -164,11 +164,12 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_hetero_add_self_loops(_, _, _, (c.new_hetero()));
         graflow_hetero_reverse(_, _, {bytes}, bytes, (c.new_hetero()));
         graflow_hetero_batch([n], n, _, (c.new_hetero()));
-        graflow_hetero_build_index(_, _, {bytes}, bytes);
-        graflow_hetero_view_index(_, _, _, out);
+        graflow_hetero_build_index(_, _, _, {bytes}, bytes);
+        graflow_hetero_view_adjacency(_, _, _, out);
+        graflow_hetero_view_index(_, _, out);
         { let (rows, a, b) = (c.hetero_rows(), a.min(1 << 20), b.min(1 << 20)); }
         graflow_hetero_aggregate(_, _, _, [rows, a], a, [rows, b], b, _, {rows, a});
-        { let (rows, b) = (c.hetero_rows(), b.min(1 << 20)); } graflow_hetero_edge_softmax(_, _, {rows, b}, b);
+        { let (rows, b) = (c.hetero_rows(), b.min(1 << 20)); } graflow_hetero_edge_softmax(_, _, {rows, b}, b, _);
         { let (starts, rows) = c.starts(n); }
         graflow_hetero_read_out(starts, n, _, [rows, a], a, _, {bytes}, bytes, {n, a});
         graflow_hetero_has_nodes(_, _, [n], n, {n});

@@ -16,7 +16,7 @@ mod api {
     pub use graflow_ffi::flow::{files::*, frame::*, image::*, operations::*, stream::*};
     pub use graflow_ffi::graph::{compile::*, edges::*, nodes::*, query::*, views::*, *};
     pub use graflow_ffi::hetero::{
-        attributes::*, derive::*, dgl::*, messages::*, query::*, whole::*, *,
+        attributes::*, derive::*, dgl::*, index::*, messages::*, query::*, whole::*, *,
     };
     pub use graflow_ffi::model::{attribute::*, image::*, kernel::*, session::*, types::*};
     pub use graflow_ffi::sparse::{key::*, layers::*, manager::*, maps::*, spconv::*, voxelize::*};

@@ -51,8 +51,20 @@ unsafe fn hetero(c: &Caller<'_>) {
     for (graph, file) in unsafe { &mut (*c.held).heteros }.iter_mut().zip(GRAPHS) {
         unsafe {
             ok!(graflow_dgl_load(file.as_ptr().cast(), file.len(), 0, memory(c), BYTES, graph));
-            ok!(graflow_hetero_build_index(*graph, GRAFLOW_HETERO_IN, memory(c), BYTES));
-            ok!(graflow_hetero_build_index(*graph, GRAFLOW_HETERO_OUT, memory(c), BYTES));
+            ok!(graflow_hetero_build_index(
+                *graph,
+                GRAFLOW_HETERO_IN,
+                std::ptr::null(),
+                memory(c),
+                BYTES
+            ));
+            ok!(graflow_hetero_build_index(
+                *graph,
+                GRAFLOW_HETERO_OUT,
+                std::ptr::null(),
+                memory(c),
+                BYTES
+            ));
         }
     }
 }

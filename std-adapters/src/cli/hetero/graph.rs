@@ -3,9 +3,8 @@
 use super::ids::lists;
 use crate::session::{Report, Session};
 use graflow::core::hetero::{Direction, Fanout, Graph, Nodes};
-
 use graflow::hetero::{self, GraphFile, HeteroGraph, Subgraph};
-use graflow::{Context, Error, Result, file};
+use graflow::{Context, Cpu, Error, Result, file};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -160,10 +159,12 @@ impl Command {
         let edges = if let Self::EdgeSubgraph { edges, .. } = self { &edges[..] } else { &[] };
         let edges = lists("--edges", edges, size.relations, |name| graph.relation(name))?;
         if let Self::Edges(_) = self {
-            return session.compute("searching", || incident(graph, &nodes)).in_file(&files.file);
+            return session
+                .compute("searching", || incident(session.cpu(), graph, &nodes))
+                .in_file(&files.file);
         }
         let result = session
-            .compute("cutting", || self.apply(&graphs, &nodes, &edges))
+            .compute("cutting", || self.apply(session.cpu(), &graphs, &nodes, &edges))
             .in_file(&files.file)?;
         let mut report = super::describe(&result.graph);
         let columns = result.graph.view().columns();
@@ -198,6 +199,7 @@ impl Command {
 
     fn apply(
         &self,
+        cpu: Cpu<'_>,
         graphs: &[HeteroGraph],
         nodes: &[Vec<u32>],
         edges: &[Vec<u32>],
@@ -213,15 +215,15 @@ impl Command {
         };
         match self {
             Self::NodeSubgraph { preserve_nodes, .. } => {
-                graph.node_subgraph(nodes, labels(preserve_nodes))
+                graph.node_subgraph(cpu, nodes, labels(preserve_nodes))
             }
             Self::EdgeSubgraph { preserve_nodes, .. } => {
-                graph.edge_subgraph(edges, labels(preserve_nodes))
+                graph.edge_subgraph(cpu, edges, labels(preserve_nodes))
             }
-            Self::Khop { hops, .. } => graph.khop_in_subgraph(nodes, *hops),
+            Self::Khop { hops, .. } => graph.khop_in_subgraph(cpu, nodes, *hops),
             &Self::Sample { fanout, replace, seed, block, .. } => {
                 let frontier =
-                    graph.sample_neighbours(nodes, Fanout::new(fanout, replace), seed)?;
+                    graph.sample_neighbours(cpu, nodes, Fanout::new(fanout, replace), seed)?;
                 if !block {
                     return Ok(frontier);
                 }
@@ -259,8 +261,8 @@ fn is_edge_list(path: &std::path::Path) -> bool {
     matches!(file::extension(path).as_str(), "csv" | "tsv" | "hgs")
 }
 
-fn incident(graph: &HeteroGraph, nodes: &[Vec<u32>]) -> Result<Report> {
-    let view = graph.indexed(Direction::In).and(graph.indexed(Direction::Out))?;
+fn incident(cpu: Cpu<'_>, graph: &HeteroGraph, nodes: &[Vec<u32>]) -> Result<Report> {
+    let view = graph.fully_indexed(cpu)?;
     let mut relations = Vec::new();
     for (at, triple) in graph.triples().into_iter().enumerate() {
         let (relation, mut report) = (view.relation(at)?, json!({"relation": triple}));

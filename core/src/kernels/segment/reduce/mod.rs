@@ -3,12 +3,11 @@
 #[cfg(test)]
 mod tests;
 
-use super::prefetch;
 use crate::Cpu;
 use crate::cpu::SMALL;
 use crate::error::{Error, Result, ensure, ensure_len, narrow};
 use crate::index::Groups;
-use crate::memory::{Access, copy};
+use crate::memory::{Access, copy, prefetch};
 use pulp::{Scalar, Simd, WithSimd};
 
 /// How the rows of a group become one. An empty group always gives 0.
@@ -114,16 +113,21 @@ impl WithSimd for Share<'_> {
 
 /// Rows are asked for this many items before they are read.
 const AHEAD: usize = 24;
-/// Fewer values than this stay in the caches by themselves.
-const CACHED: usize = 1 << 20;
+/// Whether rows are worth asking for. Several short ones are in flight by themselves, which is
+/// enough unless they come from outside the caches; long ones must be in the nearest two.
+const fn is_far(values: usize, width: usize) -> bool {
+    values > if width <= 16 { 1 << 21 } else { 1 << 17 }
+}
 
 /// What a loop over the rows is compiled for.
 #[derive(Clone, Copy, Default)]
 struct Loop {
     scaled: bool,
     extreme: bool,
-    /// One short tile covers a row and `x` is in the cache, so the work for each row dominates.
-    narrow: bool,
+    /// One tile covers a row.
+    single: bool,
+    /// Rows are short and near, so that even deciding not to ask for one shows.
+    near: bool,
 }
 
 impl Share<'_> {
@@ -132,10 +136,8 @@ impl Share<'_> {
     fn tiled<S: Simd, V: Simd, const N: usize>(self, level: S, simd: V, run: usize) -> Result {
         let Job { how, x, weights, heads, .. } = *self.job;
         let extreme = matches!(how, Reduction::Max | Reduction::Min);
-        let narrow = N * V::F32_LANES <= 16
-            && heads == 1
-            && run <= 2 * N * V::F32_LANES
-            && x.len() <= CACHED;
+        let single = heads == 1 && run <= 2 * N * V::F32_LANES;
+        let near = N * V::F32_LANES <= 16 && !is_far(x.len(), run);
         macro_rules! own_loop {
             ($($field:ident),*) => {
                 level.vectorize(
@@ -144,15 +146,16 @@ impl Share<'_> {
                 )
             };
         }
-        match (weights.is_some(), narrow) {
+        match (weights.is_some(), single, near) {
             _ if SMALL => {
-                self.rows::<V, N>(simd, run, Loop { scaled: true, extreme, narrow: false })
+                self.rows::<V, N>(simd, run, Loop { scaled: true, extreme, ..Loop::default() })
             }
             _ if extreme => own_loop!(scaled, extreme),
-            (false, false) => own_loop!(),
-            (false, true) => own_loop!(narrow),
-            (true, false) => own_loop!(scaled),
-            (true, true) => own_loop!(scaled, narrow),
+            (false, false, _) => own_loop!(),
+            (false, true, false) => own_loop!(single),
+            (false, true, true) => own_loop!(single, near),
+            (true, true, true) => own_loop!(scaled, single, near),
+            (true, ..) => own_loop!(scaled),
         }
     }
 
@@ -163,7 +166,7 @@ impl Share<'_> {
         self,
         simd: S,
         run: usize,
-        Loop { scaled, extreme, narrow }: Loop,
+        Loop { scaled, extreme, single, near }: Loop,
     ) -> Result {
         let Job { how, groups, x, width, weights, heads } = *self.job;
         let (half, width) = (N * S::F32_LANES, width as usize);
@@ -175,7 +178,7 @@ impl Share<'_> {
         let sign = if how == Reduction::Min { -1.0 } else { 1.0 };
         let ahead = groups
             .items
-            .get(if x.len() > CACHED { AHEAD } else { usize::MAX }..)
+            .get(if is_far(x.len(), width) { AHEAD } else { usize::MAX }..)
             .unwrap_or_default();
         let bounds = groups.starts.at(self.first..)?.array_windows();
         for (&[start, end], out) in bounds.zip(self.out.chunks_exact_mut(width)) {
@@ -185,7 +188,7 @@ impl Share<'_> {
             let empty = if extreme && !items.is_empty() { f32::NEG_INFINITY } else { 0.0 };
             let (mut head, mut done) = (0, 0);
             while head < heads {
-                let column = if narrow { 0 } else { head * run + done.min(run - span) };
+                let column = if single { 0 } else { head * run + done.min(run - span) };
                 let columns = x.get(column..).unwrap_or_default();
                 let mut tile = [[simd.splat_f32s(empty); N]; 2];
                 for (at, &item) in (start as usize..).zip(items) {
@@ -194,7 +197,7 @@ impl Share<'_> {
                     let Some(values) = columns.get(first..first.wrapping_add(span)) else {
                         return Err(Error::out_of_range("row", item, x.len() / width));
                     };
-                    if let Some(&later) = ahead.get(at).filter(|_| !SMALL && !narrow) {
+                    if let Some(&later) = ahead.get(at).filter(|_| !SMALL && !near) {
                         let later = (later as usize).wrapping_mul(width);
                         (0..(2 * half).div_ceil(16))
                             .for_each(|line| prefetch(columns, later.wrapping_add(16 * line)));
@@ -240,7 +243,7 @@ impl Share<'_> {
                     bytemuck::must_cast_slice_mut(out.at_mut(span - half..)?),
                     bytemuck::bytes_of(&tile[1]),
                 )?;
-                if narrow {
+                if single {
                     break;
                 }
                 (head, done) = if done + span < run { (head, done + span) } else { (head + 1, 0) };

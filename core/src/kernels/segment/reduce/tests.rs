@@ -21,7 +21,7 @@ proptest! {
         let (x, values) = (floats(7 * width), floats(edges.len() * heads));
         let keys: Vec<u32> = edges.iter().map(|edge| edge.1).collect();
         let (mut starts, mut order) = ([0; 6], keys.clone());
-        let by_edge = group_by("key", &keys, &mut starts, &mut order).unwrap();
+        let by_edge = group_by(Cpu::scalar(), "key", &keys, &mut starts, &mut order).unwrap();
         let items: Vec<u32> = by_edge.items.iter().map(|&edge| edges[edge as usize].0).collect();
         let weights = (heads > 0).then_some(Weights { values: &values, heads, rows: Some(by_edge.items) });
         let expected: Vec<f32> = (0..5 * width).map(|at| {
