@@ -14,7 +14,7 @@ pub const MAX_WORKERS: usize = if SMALL { 4 } else { 16 };
 const WORK_PER_WORKER: usize = 200_000;
 
 /// What one read from a scattered place costs, in multiply-adds.
-pub(crate) const SCATTERED: usize = 16;
+pub(crate) const SCATTERED: usize = 8;
 
 /// One worker's share of a call.
 pub type Task<'a> = &'a mut (dyn FnMut() + Send);

@@ -4,7 +4,7 @@ use super::graph::span;
 use crate::Cpu;
 use crate::error::{Result, ensure_len};
 use crate::index::{Groups, group_by, look_up};
-use crate::memory::Access;
+use crate::memory::{Access, prefetch};
 use core::iter::{Copied, Zip};
 use core::slice::Iter;
 
@@ -82,6 +82,17 @@ impl<'a> Adjacency<'a> {
     pub fn edges(&self, node: u32) -> Result<Edges<'a>> {
         let (neighbours, ids) = self.row(node)?;
         Ok(neighbours.iter().copied().zip(ids.iter().copied()))
+    }
+
+    /// Asks for rows that will soon be read, since they lie all over the index and each would
+    /// otherwise wait for the last. `coming` holds their nodes plus `base`.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, coming: &[u32], base: u32) {
+        let node = |at| coming.get(at).map_or(0, |key: &u32| key.wrapping_sub(base)) as usize;
+        prefetch(self.starts, node(24));
+        let soon = span("node", self.starts, node(12)).unwrap_or_default();
+        prefetch(self.neighbours, soon.start);
+        prefetch(self.neighbours, soon.end.wrapping_sub(1).min(soon.start.wrapping_add(16)));
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use super::graph::front;
 use super::merge::count_up;
 use super::numbering::{ABSENT, Numbering};
 use super::{Derived, Graph, Maps, Workspace};
+use crate::Cpu;
 use crate::error::{Error, Place, Result, ensure};
 use crate::index::Groups;
 use crate::memory::{Access, Padded, copy};
@@ -56,11 +57,7 @@ impl Graph<'_> {
             } else {
                 let mut found = Numbering::new(&mut keys, slots, limit, count(1))?;
                 for (at, _) in touching(1) {
-                    self.relation(at)?
-                        .dst
-                        .iter()
-                        .try_for_each(|&id| found.add(id).map(drop))
-                        .map_err(whole)?;
+                    found.add_all(self.relation(at)?.dst, 0).map_err(whole)?;
                 }
                 found.sort();
             }
@@ -77,7 +74,9 @@ impl Graph<'_> {
                 }
             }
             for (at, _) in touching(0) {
-                numbering.add_all(draft.storage.ends(at)?[0], 0, 0).map_err(whole)?;
+                numbering
+                    .renumber(Cpu::scalar(), draft.storage.ends(at)?[0], 0, 0)
+                    .map_err(whole)?;
             }
             len += keys.len();
             *draft.storage.node_starts.at_mut(node_type + 1)? = len as u32;

@@ -7,7 +7,7 @@ use super::{Adjacency, Direction, Graph, Nodes, Storage};
 use crate::cpu::{Cpu, MAX_WORKERS, SCATTERED, SMALL};
 use crate::error::Result;
 use crate::index::look_up_in_place;
-use crate::memory::{Access, prefetch};
+use crate::memory::Access;
 use core::ops::Range;
 
 /// The source, the destination and the id of each edge.
@@ -114,15 +114,11 @@ impl Search<'_, '_, '_> {
     fn some(&self, sources: Range<usize>, [src, dst, edges]: Edges<'_>) -> Result<usize> {
         let (Adjacency { starts, neighbours, .. }, mut len) = (self.outgoing, 0);
         let (src, dst) = (src.at_mut(..edges.len())?, dst.at_mut(..edges.len())?);
-        let node = |at| self.sources.get(at).map_or(0, |key: &u32| key.wrapping_sub(self.bases[0]));
         for new in sources {
-            // The rows lie all over the index, and each would otherwise wait for the last.
-            prefetch(starts, node(new + 24) as usize);
-            let soon = span("node", starts, node(new + 12) as usize).unwrap_or_default();
-            prefetch(neighbours, soon.start);
-            prefetch(neighbours, soon.end.wrapping_sub(1).min(soon.start.wrapping_add(16)));
-            let row = span("node", starts, node(new) as usize)?;
-            let own = if self.labels == Nodes::Relabel { new as u32 } else { node(new) };
+            self.outgoing.prefetch(self.sources.at(new..)?, self.bases[0]);
+            let node = self.sources.at(new)?.wrapping_sub(self.bases[0]);
+            let row = span("node", starts, node as usize)?;
+            let own = if self.labels == Nodes::Relabel { new as u32 } else { node };
             self.nodes.each_numbered(neighbours.at(row.clone())?, self.bases[1], |at, id| {
                 if let (Some(src), Some(dst), Some(edge)) =
                     (src.get_mut(len), dst.get_mut(len), edges.get_mut(len))

@@ -2,8 +2,8 @@
 
 use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result};
-use crate::index::{Table, hash_words, heap_sort, set_bits};
-use crate::memory::{Access, Padded, prefetch};
+use crate::index::{Table, hash_words, heap_sort, mask_of, set_bits};
+use crate::memory::{Access, Padded};
 
 /// The number of a node that was not seen.
 pub(crate) const ABSENT: u32 = u32::MAX;
@@ -78,15 +78,32 @@ impl<'a, 'k> Numbering<'a, 'k> {
     }
 
     /// As [`find_all`](Self::find_all), giving numbers to the keys that are new.
-    pub fn add_all(&mut self, ids: &mut [u32], base: u32, first: u32) -> Result {
-        for at in 0..ids.len() {
-            if let (Lookup::Dense(numbers), Some(later)) = (&self.lookup, ids.get(at + 32)) {
-                prefetch(numbers, later.wrapping_add(base) as usize);
-            }
-            let id = ids.at_mut(at)?;
+    pub fn renumber(&mut self, cpu: Cpu<'_>, ids: &mut [u32], base: u32, first: u32) -> Result {
+        if self.is_quick() {
+            return self.add_all(ids, base).and_then(|()| self.find_all(cpu, ids, base, first));
+        }
+        for id in ids {
             *id = self.add(id.wrapping_add(base))?.wrapping_sub(first);
         }
         Ok(())
+    }
+
+    /// Adds ids whose keys begin at `base`.
+    #[inline]
+    pub fn add_all(&mut self, ids: &[u32], base: u32) -> Result {
+        for ids in ids.chunks(64) {
+            // No branch predicts which are new, and reads overlap only if nothing waits for them.
+            let is_new = |id: &u32| !self.is_quick() || self.find(id.wrapping_add(base)) == ABSENT;
+            for at in set_bits(mask_of(ids, is_new)) {
+                self.add(ids.at(at)?.wrapping_add(base))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether finding a key twice costs less than waiting for it once.
+    const fn is_quick(&self) -> bool {
+        !SMALL && matches!(self.lookup, Lookup::Dense(_))
     }
 
     /// Ends the numbering, for asking about many keys of which most have no number.

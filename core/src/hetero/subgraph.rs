@@ -61,8 +61,7 @@ impl Graph<'_> {
         let (mut room, mut done) = (seeds.items.len(), 0);
         let mut numbering = Numbering::new(&mut keys, slots, limit, room)?;
         for node_type in 0..seeds.len() {
-            let base = self.nodes(node_type)?.start as u32;
-            seeds.get(node_type)?.iter().try_for_each(|id| numbering.add(base + id).map(drop))?;
+            numbering.add_all(seeds.get(node_type)?, self.nodes(node_type)?.start as u32)?;
         }
         for _ in 0..hops {
             let frontier = done..numbering.keys().len();
@@ -79,6 +78,7 @@ impl Graph<'_> {
                     if !targets.contains(&key) {
                         continue;
                     }
+                    incoming.prefetch(numbering.keys().at(number..)?, targets.start as u32);
                     let (sources, _) = incoming.row((key - targets.start) as u32)?;
                     let (len, most) = (numbering.keys().len(), sources.len());
                     if len + most > room {
@@ -86,9 +86,7 @@ impl Graph<'_> {
                         room = (len + most).saturating_mul(4);
                         numbering = Numbering::new(&mut keys, slots, limit, room - len)?;
                     }
-                    for &src in sources {
-                        numbering.add(base.wrapping_add(src))?;
-                    }
+                    numbering.add_all(sources, base)?;
                 }
             }
         }
@@ -139,7 +137,7 @@ impl Graph<'_> {
                 for (at, types) in self.metagraph().enumerate() {
                     for (ends, end_type) in draft.storage.ends(at)?.into_iter().zip(types) {
                         if end_type == node_type {
-                            numbering.add_all(ends, base as u32, first as u32)?;
+                            numbering.renumber(cpu, ends, base as u32, first as u32)?;
                         }
                     }
                 }

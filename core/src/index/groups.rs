@@ -1,6 +1,6 @@
 //! The stable counting sort that builds every compressed-row index.
 
-use super::set_bits;
+use super::{mask_of, set_bits};
 use crate::cpu::{Cpu, SCATTERED, SMALL};
 use crate::error::{Error, Place, Result, ensure_len, narrow};
 use crate::memory::{Access, prefetch};
@@ -142,8 +142,7 @@ fn group_in_shares(
             let mut len = 0;
             for (run, keys) in keys.chunks(64).enumerate() {
                 let own = |key: &u32| (key.wrapping_sub(first_key) as usize) < cursors.len();
-                for at in set_bits(keys.iter().rfold(0, |mask, key| 2 * mask + u64::from(own(key))))
-                {
+                for at in set_bits(mask_of(keys, own)) {
                     let cursor = cursors.at_mut((keys.at(at)? - first_key) as usize)?;
                     let slot = core::mem::replace(cursor, *cursor + 1) - first_slot;
                     prefetch(slots, slot as usize);
@@ -275,8 +274,8 @@ mod tests {
         let mut random = Random::new(1);
         for (groups, skew) in [(1, 1), (3, 1), (1000, 9), (30_000, 1), (200_000, 2)] {
             let key = |_| (random.unit().powi(skew) * groups as f32) as u32;
-            let mut keys: Vec<_> = (0..70_001).map(key).collect();
-            for spoiled in [None, Some(69_000), Some(20_000)] {
+            let mut keys: Vec<_> = (0..110_001).map(key).collect();
+            for spoiled in [None, Some(109_000), Some(20_000)] {
                 spoiled.into_iter().for_each(|at| keys[at] = groups as u32);
                 let grouped = |workers| {
                     let (mut starts, mut order) = (vec![7; groups + 1], vec![7; keys.len()]);

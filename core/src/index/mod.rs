@@ -7,7 +7,7 @@ mod heap;
 mod lookup;
 mod sort;
 
-pub(crate) use bits::set_bits;
+pub(crate) use bits::{mask_of, set_bits};
 pub use groups::{Groups, group_by, scatter_by};
 pub use hash::{Table, hash_words};
 pub use heap::{Heap, heap_sort};

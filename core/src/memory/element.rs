@@ -60,6 +60,11 @@ dtypes! {
 }
 
 impl DType {
+    /// Whether it holds real numbers with fractions.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
+    }
+
     /// Whether elements of `other` are stored as this type.
     #[inline]
     pub(crate) fn stores(self, other: Self) -> bool {
