@@ -59,9 +59,9 @@ pub unsafe extern "C" fn graflow_groups_from_keys(
     unsafe {
         report(error, || -> Result {
             let args = &mut Args::default();
-            let (keys, _cpu) = (args.slice("keys", keys, count)?, args.cpu(pool)?);
+            let (keys, cpu) = (args.slice("keys", keys, count)?, args.cpu(pool)?);
             let starts = args.slice_mut("starts", starts, group_count.saturating_add(1))?;
-            group_by("key", keys, starts, args.slice_mut("items", items, count)?).map(drop)
+            group_by(cpu, "key", keys, starts, args.slice_mut("items", items, count)?).map(drop)
         })
     }
 }
