@@ -1,10 +1,10 @@
 //! One relation's edges, grouped by one end.
 
 use super::graph::span;
-use crate::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Result, ensure_len};
-use crate::index::{Groups, group_by, look_up};
-use crate::memory::{Access, prefetch};
+use crate::index::{Groups, ascend, group_by, look_up};
+use crate::memory::{Access, copy, prefetch};
 use core::iter::{Copied, Zip};
 use core::slice::Iter;
 
@@ -56,8 +56,12 @@ impl<'a> Adjacency<'a> {
     ) -> Result<Self> {
         ensure_len("edge ends", ends.len(), others.len())?;
         let Groups { starts, items: edge_ids } = group_by(cpu, "node", ends, starts, edge_ids)?;
-        // Scattered reads overlap better than a second stream of scattered writes.
-        look_up(cpu, others, edge_ids, neighbours)?;
+        if !SMALL && ascend(ends) {
+            copy(neighbours, others)?;
+        } else {
+            // Scattered reads overlap better than a second stream of scattered writes.
+            look_up(cpu, others, edge_ids, neighbours)?;
+        }
         Ok(Self { starts, neighbours, edge_ids })
     }
 

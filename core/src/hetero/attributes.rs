@@ -3,7 +3,7 @@
 
 use super::Graph;
 use super::dgl::wire::{self, Sink, here};
-use crate::error::{Error, Result, ensure, ensure_len};
+use crate::error::{Error, Result, ensure_len};
 use crate::memory::{Cursor, Tensor};
 use core::iter::once;
 use embedded_io::Write;
@@ -159,7 +159,9 @@ impl<'a> Attributes<'a> {
         for (owner, _) in features.clone() {
             let (what, side, at) = owner.parts();
             let count = counts[usize::from(side)];
-            ensure(at < count, what).map_err(|_| Error::out_of_range(what, at, count))?;
+            if at >= count {
+                return Err(Error::out_of_range(what, at, count));
+            }
         }
         // Features in their owners' order need one pass in all, not one for each owner.
         let sorted = features.clone().map(|(owner, _)| owner).is_sorted();

@@ -2,12 +2,11 @@
 
 use super::derived::{Draft, Origin};
 use super::graph::front;
-use super::merge::count_up;
 use super::numbering::{ABSENT, Numbering};
 use super::{Derived, Graph, Maps, Workspace};
 use crate::Cpu;
 use crate::error::{Error, Place, Result, ensure};
-use crate::index::Groups;
+use crate::index::{Groups, count_up};
 use crate::memory::{Access, Padded, copy};
 
 impl Graph<'_> {

@@ -1,7 +1,8 @@
 //! The structure of a heterograph.
 
 use super::Index;
-use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::error::{Error, Result, ensure, ensure_len};
+use crate::index::check_ids;
 use crate::memory::Access;
 use core::ops::Range;
 
@@ -91,17 +92,6 @@ pub(super) fn span(what: &'static str, starts: &[u32], at: usize) -> Result<Rang
         Some(&[start, end, ..]) => Ok(start as usize..end as usize),
         _ => Err(Error::out_of_range(what, at, starts.len().saturating_sub(1))),
     }
-}
-
-/// Fails unless every id is below `count`.
-pub(crate) fn check_ids(what: &'static str, ids: &[u32], count: usize) -> Result {
-    let count = u32::try_from(count).unwrap_or(u32::MAX);
-    // With no early exit the usual case vectorises.
-    if !ids.iter().fold(false, |bad, &id| bad | (id >= count)) {
-        return Ok(());
-    }
-    let at = ids.iter().take_while(|&&id| id < count).count();
-    Err(Error::out_of_range(what, *ids.at(at)?, count).at(Place::Index(at)))
 }
 
 /// Typed nodes, and relations that each join one type to one type.

@@ -3,8 +3,8 @@
 use super::graph::{front, span};
 use super::{Adjacency, Edge, Graph, Relation};
 use crate::Cpu;
-use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
-use crate::index::Groups;
+use crate::error::{Error, Result, ensure, ensure_len, narrow};
+use crate::index::{Groups, check_ids, count_ids};
 use crate::memory::{Access, Arena, slot_bytes};
 
 /// Which end of its edges a node is.
@@ -67,16 +67,6 @@ impl<'a> Relation<'a> {
         ensure_len("degrees", nodes, out.len())?;
         count_ids("node", ends, out)
     }
-}
-
-/// Counts how often each id occurs. One past the end of `counts` is an error naming `what`.
-pub(crate) fn count_ids(what: &'static str, ids: &[u32], counts: &mut [u32]) -> Result {
-    counts.fill(0);
-    for (at, &id) in ids.iter().enumerate() {
-        let outside = Error::out_of_range(what, id, counts.len()).at(Place::Index(at));
-        *counts.get_mut(id as usize).ok_or(outside)? += 1;
-    }
-    Ok(())
 }
 
 impl<'a> Graph<'a> {
@@ -186,7 +176,7 @@ impl<'a> Graph<'a> {
         mut visit: impl FnMut(Edge),
     ) -> Result {
         let adjacency = self.adjacency(relation, direction)?;
-        super::graph::check_ids("node", nodes, adjacency.nodes())?;
+        check_ids("node", nodes, adjacency.nodes())?;
         for &node in nodes {
             for (other, id) in adjacency.edges(node)? {
                 let (src, dst) =

@@ -1,10 +1,11 @@
 //! Graphs made by concatenation: flattening, self-loops and batches.
 
 use super::derived::Origin;
-use super::graph::{check_counts, check_ids, front};
+use super::graph::{check_counts, front};
 use super::numbering::ABSENT;
 use super::{Derived, Graph, Maps, Storage, Workspace};
 use crate::error::{Error, Place, Result, ensure, narrow};
+use crate::index::{check_ids, count_up};
 use crate::memory::{Access, copy};
 
 impl Graph<'_> {
@@ -173,8 +174,4 @@ impl Graph<'_> {
 
 fn shift(new: &mut [u32], old: &[u32], by: u32) {
     new.iter_mut().zip(old).for_each(|(new, old)| *new = old.wrapping_add(by));
-}
-
-pub(crate) fn count_up(ids: &mut [u32]) {
-    ids.iter_mut().enumerate().for_each(|(at, id)| *id = at as u32);
 }

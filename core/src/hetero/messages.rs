@@ -1,10 +1,9 @@
 //! Message passing over the in-edges of a relation, and read-out over whole graphs.
 
 use super::Adjacency;
-use super::merge::count_up;
 use crate::Cpu;
 use crate::error::{Result, ensure, ensure_len};
-use crate::index::Groups;
+use crate::index::{Groups, count_up};
 use crate::kernels::segment::{Reduction, Weights, reduce_groups, softmax_groups};
 use crate::memory::{Arena, slot_bytes};
 

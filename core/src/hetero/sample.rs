@@ -1,10 +1,9 @@
 //! All or some of the in-edges of chosen nodes.
 
 use super::derived::{Draft, Origin};
-use super::merge::count_up;
 use super::{Derived, Direction, Graph, Workspace};
 use crate::error::Result;
-use crate::index::Groups;
+use crate::index::{Groups, count_up};
 use crate::memory::Access;
 use crate::random::Random;
 

@@ -3,12 +3,12 @@
 //! While it is being numbered, a node goes by its key: its position among the nodes of all types.
 
 use super::derived::{Draft, Origin};
-use super::graph::{check_ids, front, span};
+use super::graph::{front, span};
 use super::numbering::Numbering;
 use super::{Derived, Direction, Graph, Maps, Storage, Workspace};
 use crate::Cpu;
 use crate::error::{Place, Result, ensure, ensure_len};
-use crate::index::{Groups, look_up};
+use crate::index::{Groups, check_ids, look_up};
 use crate::memory::{Access, Padded, copy};
 
 /// What happens to the nodes of a subgraph.

@@ -1,6 +1,6 @@
 //! The stable counting sort that builds every compressed-row index.
 
-use super::{mask_of, set_bits};
+use super::{count_up, mask_of, set_bits};
 use crate::cpu::{Cpu, SCATTERED, SMALL};
 use crate::error::{Error, Place, Result, ensure_len, narrow};
 use crate::memory::{Access, prefetch};
@@ -59,7 +59,7 @@ pub fn group_by<'a>(
 ) -> Result<Groups<'a>> {
     ensure_len("grouped items", keys.len(), order.len())?;
     if group_ascending(keys, starts).is_some() {
-        order.iter_mut().enumerate().for_each(|(position, slot)| *slot = position as u32);
+        count_up(order);
     } else if !SMALL && cpu.shares(keys.len().saturating_mul(SCATTERED)) > 1 {
         group_in_shares(cpu, what, keys, starts, order)?;
     } else {
@@ -71,22 +71,34 @@ pub fn group_by<'a>(
     Ok(Groups { starts, items: order })
 }
 
+/// Whether the keys are in order, so that grouping them moves nothing.
+pub(crate) fn ascend(keys: &[u32]) -> bool {
+    const RUN: usize = 64;
+    // Runs without an early exit vectorise, and unsorted keys still fail in the first.
+    keys.get(1..).unwrap_or_default().chunks(RUN).enumerate().all(|(index, later)| {
+        let pairs = keys.get(index * RUN..).unwrap_or_default().iter().zip(later);
+        pairs.fold(true, |ascend, (a, b)| ascend & (a <= b))
+    })
+}
+
 /// Fills `starts` if the keys ascend and are in range. Edge lists often do, and counting them is
 /// slow, since each count waits for the one before.
 fn group_ascending(keys: &[u32], starts: &mut [u32]) -> Option<()> {
-    const RUN: usize = 64;
-    u32::try_from(keys.len()).ok()?;
-    // Runs without an early exit vectorise, and unsorted keys still fail in the first.
-    let later = keys.get(1..)?;
-    for (index, later) in later.chunks(RUN).enumerate() {
-        let pairs = keys.get(index * RUN..)?.iter().zip(later);
-        pairs.fold(true, |ascend, (a, b)| ascend & (a <= b)).then_some(())?;
-    }
+    u32::try_from(keys.len()).ok().filter(|_| ascend(keys))?;
     starts.fill(0);
-    let ends = starts.get_mut(1..)?;
-    for (position, &key) in keys.iter().enumerate() {
-        *ends.get_mut(key as usize)? = position as u32 + 1;
-    }
+    let (ends, mut position) = (starts.get_mut(1..)?, 0);
+    in_eights(
+        keys.iter().copied(),
+        #[inline(always)]
+        |keys| {
+            for &mut key in keys {
+                position += 1;
+                *ends.at_mut(key as usize)? = position;
+            }
+            Ok(())
+        },
+    )
+    .ok()?;
     // An empty group ends where the one before it does.
     let mut end = 0;
     for own in ends {

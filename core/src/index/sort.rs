@@ -1,5 +1,6 @@
 //! Stable radix sort by an integer key.
 
+use crate::cpu::SMALL;
 use crate::error::{Error, Result, narrow};
 use crate::memory::{Access, copy};
 
@@ -77,7 +78,7 @@ pub(crate) fn in_batches<T, A: Copy, B: Copy>(
     mut update: impl FnMut(A) -> B,
     mut write: impl FnMut(&T, B) -> Result,
 ) -> Result {
-    let batched = if cfg!(target_os = "none") { 0 } else { items.len() - items.len() % 4 };
+    let batched = if SMALL { 0 } else { items.len() - items.len() % 4 };
     for [a, b, c, d] in items.at(..batched)?.as_chunks().0 {
         let first = [read(a), read(b), read(c), read(d)];
         let second = [update(first[0]), update(first[1]), update(first[2]), update(first[3])];

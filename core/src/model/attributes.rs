@@ -59,6 +59,14 @@ impl<'a> Attributes<'a> {
         self.list(index).map(bytemuck::must_cast_slice)
     }
 
+    /// A list that must hold one length.
+    pub fn length(self, index: usize) -> Result<Axis> {
+        match self.axes(index)? {
+            &[length] => Ok(length),
+            _ => Err(Error::invalid("must be one length or dim").at(Place::Attribute(index))),
+        }
+    }
+
     #[inline]
     fn word(self, index: usize) -> Result<u32> {
         self.0.get(index).copied().ok_or(Self::absent(index))

@@ -5,7 +5,7 @@ use super::lengths::{derive_lengths, live_shape, live_tensor, set_length};
 use super::{Attributes, Axis, Frame, MAX_OUTPUTS};
 use crate::Cpu;
 use crate::error::{Error, Result, ensure};
-use crate::memory::{DType, Element, Shape, Tensor};
+use crate::memory::{DType, Element, Shape, Tensor, copy};
 use bytemuck::{try_cast_slice, try_cast_slice_mut};
 
 /// The inputs, outputs and scratch of one step, at this frame's lengths.
@@ -117,6 +117,13 @@ impl<'s> Step<'s> {
     pub fn output<T: Element>(&mut self, port: usize) -> Result<&'s mut [T]> {
         let bytes = self.take_output(port, Some(T::DTYPE), false)?;
         Ok(try_cast_slice_mut(bytes).unwrap_or_default())
+    }
+
+    /// Takes the first output, holding the input at `port`, for a kernel that works in place.
+    pub fn overwritten(&mut self, port: usize) -> Result<&'s mut [f32]> {
+        let out = self.output(0)?;
+        self.source(port)?.map_or(Ok(()), |input| copy(out, input))?;
+        Ok(out)
     }
 
     /// Takes an output of any dtype, at its length in this frame.

@@ -111,14 +111,14 @@ pub fn from_arrays(arrays: &[(String, Array)]) -> Result<HeteroGraph> {
         return Err(Error::invalid("no edges: a graph needs edge_index, or src and dst"));
     };
 
-    // A bare name is a node feature, unless only the edges' count fits it.
+    // A bare name is a node feature, unless only the edges' count fits it and its name says nothing.
     let rows = |array: &Array| array.shape().first().copied();
     let mut known: HashSet<_> = counts.iter().map(|count| count.0).collect();
     let named = lists.iter().flat_map(|list| [list.names[0], list.names[2]]);
     counts.extend(named.filter(|name| known.insert(name)).map(|name| (name, None)));
     let count = |&(name, given): &(&str, Option<usize>)| {
-        let own = rest.iter().filter(|(_, owner, _, array)| match owner[..] {
-            [] => rows(array) != Some(first.src.len()),
+        let own = rest.iter().filter(|(_, owner, key, array)| match owner[..] {
+            [] => names_nodes(key) || rows(array) != Some(first.src.len()),
             [owner] => owner == name,
             _ => false,
         });
@@ -130,7 +130,8 @@ pub fn from_arrays(arrays: &[(String, Array)]) -> Result<HeteroGraph> {
     let mut graph = HeteroGraph::new(&types, &lists)?;
     let mut features = Vec::new();
     for (key, owner, name, array) in rest {
-        let of_edges = rows(array) == Some(first.src.len())
+        let of_edges = !names_nodes(name)
+            && rows(array) == Some(first.src.len())
             && (rows(array) != Some(types[0].1) || name.starts_with("edge_"));
         let owner = match owner[..] {
             [] if first.names == PLAIN && !of_edges => Owner::Nodes(0),
@@ -147,6 +148,11 @@ pub fn from_arrays(arrays: &[(String, Array)]) -> Result<HeteroGraph> {
     graph.set_features(&features)?;
     graph.id_type = id_type;
     Ok(graph)
+}
+
+/// Whether a bare name is one that PyG keeps for features of nodes.
+fn names_nodes(name: &str) -> bool {
+    matches!(name, "x" | "pos" | "batch") || name.starts_with("node_")
 }
 
 /// One more than the greatest id of a node type in any edge.

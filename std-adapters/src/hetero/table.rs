@@ -33,12 +33,18 @@ impl Numbers {
             Self::Whole(values) => match text.parse() {
                 Ok(value) => values.push(value),
                 Err(_) => {
-                    *self = Self::Real(values.iter().map(|&value| value as f32).collect());
+                    self.make_real();
                     return self.push(text);
                 }
             },
         }
         Some(())
+    }
+
+    fn make_real(&mut self) {
+        if let Self::Whole(values) = self {
+            *self = Self::Real(values.iter().map(|&value| value as f32).collect());
+        }
     }
 
     fn to_array(&self) -> Result<Array> {
@@ -158,6 +164,12 @@ pub fn parse_table(text: &str, separator: u8) -> Result<HeteroGraph> {
         return width
             .ok_or(Error::invalid("is empty"))
             .and_then(|_| HeteroGraph::homogeneous(0, &[], &[]));
+    }
+    // A column has one type, or merging the relations would drop it.
+    for column in 0..extras.len() {
+        if relations.iter().any(|(_, own)| matches!(own[column], Numbers::Real(_))) {
+            relations.iter_mut().for_each(|(_, own)| own[column].make_real());
+        }
     }
     let lists = numbers.iter().map(|(names, &at)| {
         let [src, dst] = &relations[at].0;

@@ -157,3 +157,19 @@ fn a_neighbourhood_too_shallow_for_its_layers_is_refused() {
     let error = compile(&text.replace("\"hops\": 2", "\"hops\": 1")).unwrap_err().to_string();
     assert!(error.contains("conv2") && error.contains("a hop for each layer"), "{error}");
 }
+
+#[test]
+fn features_keep_their_owner_and_one_type() {
+    let table = "src,dst,src_type,relation,dst_type,w\n0,1,a,x,a,2\n1,0,a,y,a,0.5\n";
+    let flat = graflow::hetero::parse_table(table, b',').unwrap().to_homogeneous().unwrap();
+    assert_eq!(feature(&flat.graph, Owner::Edges(0), "w"), [2.0, 0.5]);
+
+    // As many edges as nodes, of which the last has none.
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("graph.npz");
+    let ends = Array::from_slice(&[2, 3], &[0i64, 1, 0, 1, 0, 0]).unwrap();
+    let x = Array::from_slice(&[3], &[1.0f32, 2.0, 3.0]).unwrap();
+    graflow::numpy::write_npz(&path, [("edge_index", ends.view()), ("x", x.view())]).unwrap();
+    let graph = read_graph(&path, None).unwrap();
+    assert_eq!(feature(&graph, Owner::Nodes(0), "x"), [1.0, 2.0, 3.0]);
+}

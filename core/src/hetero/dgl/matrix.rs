@@ -4,6 +4,7 @@ use super::Disk;
 use super::wire::{self, here};
 use crate::Cpu;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
+use crate::index::narrow_ids;
 use crate::memory::{Access, Cursor, DType, LeSlice, Tensor};
 
 /// How a matrix lists its edges.
@@ -109,28 +110,10 @@ impl<'a> Ids<'a> {
 
     /// Each value must be below `limit`, which is at most `i32::MAX`.
     fn convert(&self, what: &'static str, limit: usize, out: &mut [u32]) -> Result {
-        // The sign bit of `last - id` or of `id` shows a bad id, with no branch in the loop.
-        let last = limit as i64 - 1;
-        let signs = Cpu::detect().vectorize(
-            #[inline(always)]
-            || {
-                let (mut wide, mut narrow) = (0, 0);
-                if self.wide {
-                    for (out, id) in out.iter_mut().zip(LeSlice::<i64>::new(self.bytes).iter()) {
-                        (*out, wide) = (id as u32, wide | id | last.wrapping_sub(id));
-                    }
-                } else {
-                    for (out, id) in out.iter_mut().zip(LeSlice::<i32>::new(self.bytes).iter()) {
-                        (*out, narrow) = (id as u32, narrow | id | (last as i32).wrapping_sub(id));
-                    }
-                }
-                wide | i64::from(narrow)
-            },
-        );
-        if signs < 0 {
-            (0..self.len()).try_for_each(|at| self.get(what, at, limit).map(drop))?;
-        }
-        Ok(())
+        narrow_ids(Cpu::detect(), self.dtype(), self.bytes, 0..limit as i64, out).map_err(|error| {
+            let Place::Index(at) = error.place else { return error };
+            Error { what, ..error.at(self.place(at)) }
+        })
     }
 }
 

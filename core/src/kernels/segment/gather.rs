@@ -1,5 +1,6 @@
 //! Copying chosen rows.
 
+use crate::cpu::SMALL;
 use crate::error::{Error, Place, Result, ensure_len};
 use crate::memory::copy;
 use bytemuck::Pod;
@@ -26,10 +27,10 @@ fn gather(rows: &[u8], width: usize, indices: &[u32], out: &mut [u8]) -> Result 
     match width {
         0 => Ok(()),
         // A call to `memcpy` costs more than a short row.
-        4 if cfg!(not(target_os = "none")) => copy_rows(rows, 4, indices, out),
-        8 if cfg!(not(target_os = "none")) => copy_rows(rows, 8, indices, out),
-        16 if cfg!(not(target_os = "none")) => copy_rows(rows, 16, indices, out),
-        64 if cfg!(not(target_os = "none")) => copy_rows(rows, 64, indices, out),
+        4 if !SMALL => copy_rows(rows, 4, indices, out),
+        8 if !SMALL => copy_rows(rows, 8, indices, out),
+        16 if !SMALL => copy_rows(rows, 16, indices, out),
+        64 if !SMALL => copy_rows(rows, 64, indices, out),
         _ => copy_rows(rows, width, indices, out),
     }
 }

@@ -1,6 +1,6 @@
 //! Activations, as steps of their own or fused into the layer before.
 
-use super::axes::{X, overwritten};
+use super::axes::X;
 use super::fusion::Fusion;
 use crate::Cpu;
 use crate::error::{Result, ensure_len};
@@ -135,7 +135,7 @@ pub(super) fn infer_times_slope(node: &mut Infer<'_, '_>) -> Result {
 }
 
 pub(super) fn times_slope(step: &mut Step<'_>, slope: impl Fn(f32) -> f32) -> Result {
-    let (x, out) = (step.input::<f32>(0)?, overwritten(step, 1)?);
+    let (x, out) = (step.input::<f32>(0)?, step.overwritten(1)?);
     ensure_len("elements", out.len(), x.len())?;
     out.iter_mut().zip(x).for_each(|(out, &x)| *out *= slope(x));
     Ok(())

@@ -1,8 +1,8 @@
 //! What the dense operators share when they read shapes and attributes.
 
-use crate::error::{Error, Place, Result, ensure};
-use crate::memory::{Access, Shape, copy};
-use crate::model::{Attributes, Axis, Step};
+use crate::error::{Place, Result, ensure};
+use crate::memory::{Access, Shape};
+use crate::model::{Attributes, Axis};
 use crate::program::{Attribute, AttributeKind, Infer, Port};
 
 /// The ports of an operator with one input.
@@ -50,19 +50,4 @@ pub fn broadcast_axes(node: &Infer<'_, '_>, a: &[Axis], b: &[Axis]) -> Result<Sh
         };
     }
     Ok(shape)
-}
-
-/// The one length in attribute `index`.
-pub(super) fn length_of(attributes: Attributes<'_>, index: usize) -> Result<Axis> {
-    match attributes.axes(index)? {
-        &[length] => Ok(length),
-        _ => Err(Error::invalid("must be one length or dim").at(Place::Attribute(index))),
-    }
-}
-
-/// The first output, holding the input at `port`, for a kernel that works in place.
-pub(super) fn overwritten<'s>(step: &mut Step<'s>, port: usize) -> Result<&'s mut [f32]> {
-    let out = step.output(0)?;
-    step.source(port)?.map_or(Ok(()), |input| copy(out, input))?;
-    Ok(out)
 }

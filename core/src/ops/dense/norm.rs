@@ -1,7 +1,7 @@
 //! Softmax, batch norm and layer norm.
 
 use super::activation::infer_map;
-use super::axes::{X, axis_of, overwritten, with_axis};
+use super::axes::{X, axis_of, with_axis};
 use super::rank::along;
 use super::{Add, Exp, Mul, ReduceMean, Rsqrt, Sub, reshape, sum_to};
 use crate::error::{Error, Place, Result, ensure_len};
@@ -17,7 +17,7 @@ const BIAS: Port = Port::parameter("bias").optional();
 macro_rules! softmaxes {
     ($($(#[$doc:meta])* $type:ident = $name:literal, $kernel:ident;)*) => {$(
         kernel!($(#[$doc])* $type = $name, |step| {
-            $kernel(step.cpu(), along(step, &step.output_shape(0)?)?, overwritten(step, 0)?)
+            $kernel(step.cpu(), along(step, &step.output_shape(0)?)?, step.overwritten(0)?)
         });
 
         impl Operator for $type {
@@ -110,7 +110,7 @@ kernel! {
     LayerNorm = "layer_norm", |step| {
         let along = along(step, &step.output_shape(0)?)?;
         let (width, epsilon) = (along.len.saturating_mul(along.inner), step.attributes().float(1)?);
-        layer_norm(step.cpu(), width, epsilon, step.optional(1)?, step.optional(2)?, overwritten(step, 0)?)
+        layer_norm(step.cpu(), width, epsilon, step.optional(1)?, step.optional(2)?, step.overwritten(0)?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Parts of a tensor, for any dtype.
 
-use super::axes::{SHAPE, X, axes_of, axis_of, length_of, with_axis};
+use super::axes::{SHAPE, X, axes_of, axis_of, with_axis};
 use super::layout::read_view;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::kernels::strided::{View, write};
@@ -100,7 +100,7 @@ fn sliced(step: &Step<'_>, x: View) -> Result<View> {
 
 fn narrowed(step: &Step<'_>, x: View) -> Result<View> {
     let attributes = step.attributes();
-    let length = |index| step.length(length_of(attributes, index)?);
+    let length = |index| step.length(attributes.length(index)?);
     x.slice(axis_of(x.shape(), attributes, 0)?, length(1)?, 1, length(2)?)
 }
 
@@ -151,7 +151,7 @@ impl Operator for Narrow {
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (x, attributes) = (node.input(0)?, node.attributes());
         let axis = axis_of(&x.shape, attributes, 0)?;
-        let (start, length) = (length_of(attributes, 1)?, length_of(attributes, 2)?);
+        let (start, length) = (attributes.length(1)?, attributes.length(2)?);
         let least = start.as_fixed().unwrap_or(0) + length.as_fixed().unwrap_or(0);
         ensure(least <= node.capacity(*x.shape.at(axis)?), "a slice leaves its axis")?;
         node.output(x.dtype, &with_axis(x.shape, axis, length)?)

@@ -3,11 +3,11 @@
 use super::layer::{DST, SRC, data, maybe};
 use crate::cpu::SMALL;
 use crate::error::{Result, ensure, ensure_len};
-use crate::hetero::count_up;
+use crate::index::count_up;
 use crate::memory::{Access, DType, copy};
 use crate::model::Step;
 use crate::ops::dense::{Fusion, sum_to};
-use crate::ops::segment::{Ids, length, length_attribute};
+use crate::ops::segment::{Ids, length_attribute};
 use crate::program::{Attribute, Backward, Call, Infer, Operator, Outputs, Port, Program, Value};
 
 kernel! {
@@ -25,14 +25,14 @@ impl Operator for SelfLoops {
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         let given = [call.input(0)?, *call.inputs().at(1)?];
-        let ends = Ids::emit_ends(program, given[0], given[1], [length(call.attributes(), 0)?; 2])?;
+        let ends = Ids::emit_ends(program, given[0], given[1], [call.attributes().length(0)?; 2])?;
         let attributes = [("nodes", call.get("nodes")?), ("replace", call.get("replace")?)];
         (ends != given).then(|| program.emit_all(&Self, &ends, &attributes)).transpose()
     }
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let ([src], [dst]) = (node.typed(0, DType::U32)?, node.typed(1, DType::U32)?);
-        let (nodes, edges) = (length(node.attributes(), 0)?, node.same("edge ends", src, dst)?);
+        let (nodes, edges) = (node.attributes().length(0)?, node.same("edge ends", src, dst)?);
         let edges = match (node.attributes().flag(1)?, node.constant(0).zip(node.constant(1))) {
             (false, _) => node.dims().sum(edges, nodes)?,
             // A length that is known now lets a constant graph be indexed while compiling.
@@ -57,7 +57,7 @@ fn self_loops(step: &mut Step<'_>) -> Result {
     ensure_len("edge ends", src.len(), dst.len())?;
     let kept = if step.attributes().flag(1)? { others(src, dst) } else { src.len() };
     if step.dim_capacity(0).is_ok() {
-        step.set_dim(0, kept + step.length(length(step.attributes(), 0)?)?)?;
+        step.set_dim(0, kept + step.length(step.attributes().length(0)?)?)?;
     }
     for (port, ends) in [src, dst].into_iter().enumerate() {
         let out = step.output::<u32>(port)?;
@@ -138,8 +138,7 @@ fn degree_scale(step: &mut Step<'_>) -> Result {
     ensure_len("number of degrees", rows, degrees.len())?;
     ensure_len("number of degrees", rows, less.map_or(rows, <[u32]>::len))?;
     ensure_len("length of a bias", width, bias.map_or(width, <[f32]>::len))?;
-    let y = step.output::<f32>(0)?;
-    step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
+    let y = step.overwritten(0)?;
     let (root, extra) = (attributes.flag(0)?, attributes.count(1)? as u32);
     // Not dispatched: libm's square root is an SSE instruction, which stalls among AVX ones.
     for (at, (row, degree)) in y.chunks_exact_mut(width.max(1)).zip(degrees).enumerate() {

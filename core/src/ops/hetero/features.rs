@@ -68,7 +68,7 @@ kernel! {
         let [nodes, width] = step.input_shape(0)?.fixed("axes of the features")?;
         ensure_len("width of the features", inputs, width)?;
         let rows = step.optional::<u32>(2)?;
-        crate::hetero::check_ids("row", rows.unwrap_or_default(), nodes)?;
+        crate::index::check_ids("row", rows.unwrap_or_default(), nodes)?;
         let x = if step.input_dtype(0)? == DType::U8 { Values::U8(step.input(0)?) } else { Values::F32(step.input(0)?) };
         let (cpu, weight, normalize) = (step.cpu(), step.input(1)?, step.attributes().flag(0)?);
         let job = Projection { cpu: cpu.serial(), x, rows, weight, inputs, outputs, normalize };

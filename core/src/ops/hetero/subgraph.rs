@@ -11,7 +11,7 @@ use crate::hetero::{
 use crate::index::Groups;
 use crate::memory::DType;
 use crate::model::{Axis, Step};
-use crate::ops::segment::{length, length_attribute};
+use crate::ops::segment::length_attribute;
 use crate::program::{Attribute, AttributeKind, Infer, Operator, Port};
 
 const IN: [Port; 3] =
@@ -50,7 +50,7 @@ fn run(
         (step.input::<u32>(0)?, step.input::<u32>(1)?, step.input::<u32>(2)?);
     // Operations that follow an index read only the length of the columns.
     let (src, nodes) = match directions {
-        [] => (first, step.length(length(step.attributes(), 0)?)?),
+        [] => (first, step.length(step.attributes().length(0)?)?),
         _ => (second, first.len().saturating_sub(1)),
     };
     let (node_starts, edge_starts, offsets) =
@@ -120,7 +120,7 @@ impl Operator for EdgeSubgraph {
     );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
-        let ([edges, _, _], all) = (lengths(node)?, length(node.attributes(), 0)?);
+        let ([edges, _, _], all) = (lengths(node)?, node.attributes().length(0)?);
         let nodes =
             node.new_dim("nodes", node.capacity(all).min(node.capacity(edges).saturating_mul(2)))?;
         declare(node, edges, Some(nodes))

@@ -9,7 +9,7 @@ use crate::kernels::segment::gather_rows;
 use crate::memory::{Access, DType};
 use crate::model::{Axis, Step};
 use crate::ops::dense::{Add, Div, Flatten, Matmul, Maximum, Minimum, reshape};
-use crate::ops::segment::{Group, length, length_attribute};
+use crate::ops::segment::{Group, length_attribute};
 use crate::program::{Attribute, Call, Infer, Operator, Outputs, Port, Program, Value};
 
 kernel! {
@@ -133,7 +133,7 @@ impl Operator for TypedMessages {
             node.shape(5, DType::F32)?;
         }
         node.scratch(Scratch::bytes(node.capacity(outputs)))?;
-        node.output(DType::F32, &[length(node.attributes(), 0)?, outputs])
+        node.output(DType::F32, &[node.attributes().length(0)?, outputs])
     }
 }
 
@@ -148,7 +148,7 @@ fn typed_messages(step: &mut Step<'_>) -> Result {
     for edges in [dst.len(), groups.items.len(), norm.map_or(src.len(), <[f32]>::len)] {
         ensure_len("values of the edges", src.len(), edges)?;
     }
-    crate::hetero::check_ids("node", dst, nodes)?;
+    crate::index::check_ids("node", dst, nodes)?;
     let Scratch { sources, messages } = Scratch::carve(step.scratch()?, width)?;
     y.fill(0.0);
     for edge_type in 0..if weights.is_empty() { 0 } else { groups.len() } {

@@ -1,5 +1,6 @@
 //! Writing rows into a tensor, or combining them with those it has.
 
+use crate::cpu::SMALL;
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::kernels::elementwise::math::{max, min};
 use crate::memory::{Access, DType, Element, Shape, copy};
@@ -75,8 +76,8 @@ impl Rows<'_> {
         match self.width {
             0 => Ok(()),
             // A loop costs more than a short row.
-            1 if cfg!(not(target_os = "none")) => self.put_each(1, combine),
-            2 if cfg!(not(target_os = "none")) => self.put_each(2, combine),
+            1 if !SMALL => self.put_each(1, combine),
+            2 if !SMALL => self.put_each(2, combine),
             width => self.put_each(width, combine),
         }
     }

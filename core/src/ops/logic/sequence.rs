@@ -1,6 +1,6 @@
 //! Tensors made from lengths alone.
 
-use crate::error::{Error, Result, ensure_len};
+use crate::error::{Result, ensure_len};
 use crate::memory::DType;
 use crate::model::Step;
 use crate::program::{Attribute, AttributeKind, Infer, Operator};
@@ -14,15 +14,12 @@ impl Operator for Range {
     signature!([], ["y"], [Attribute::required("length", AttributeKind::Axes)]);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
-        match node.attributes().axes(0)? {
-            length @ [_] => node.output(DType::U32, length),
-            _ => Err(Error::invalid("give one length")),
-        }
+        node.output(DType::U32, &[node.attributes().length(0)?])
     }
 }
 
 fn range(step: &mut Step<'_>) -> Result {
-    crate::hetero::count_up(step.output(0)?);
+    crate::index::count_up(step.output(0)?);
     Ok(())
 }
 

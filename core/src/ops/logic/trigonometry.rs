@@ -1,7 +1,7 @@
 //! The circular functions and their inverses.
 
 use crate::error::Result;
-use crate::memory::{DType, copy};
+use crate::memory::DType;
 use crate::model::Step;
 use crate::program::{Attribute, Infer, Operator, Port};
 
@@ -24,8 +24,7 @@ impl Operator for Trigonometry {
 }
 
 fn forward(step: &mut Step<'_>) -> Result {
-    let (function, y) = (step.attributes().choice(0, FUNCTIONS)?, step.output::<f32>(0)?);
-    step.source(0)?.map_or(Ok(()), |x| copy(y, x))?;
+    let (function, y) = (step.attributes().choice(0, FUNCTIONS)?, step.overwritten(0)?);
     y.iter_mut().for_each(|y| *y = function(*y));
     Ok(())
 }

@@ -108,15 +108,7 @@ kernel! {
 }
 
 impl Operator for AggregateGradient {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &INPUTS,
-                outputs: &["y"],
-                attributes: &[REDUCE, Attribute::flag("of_weights", false)],
-            }
-        }
-    }
+    signature!(INPUTS, ["y"], [REDUCE, Attribute::flag("of_weights", false)]);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let port = if node.attributes().flag(1)? { WEIGHTS } else { 0 };
@@ -176,15 +168,7 @@ kernel! {
 }
 
 impl Operator for SegmentReduce {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("x"), Port::data("ids")],
-                outputs: &["y"],
-                attributes: &[REDUCE, length_attribute("segments")],
-            }
-        }
-    }
+    signature!([Port::data("x"), Port::data("ids")], ["y"], [REDUCE, length_attribute("segments")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         let (x, ids) = (program.ty(call.input(0)?)?.shape, program.ty(call.input(1)?)?.shape);
@@ -206,15 +190,7 @@ kernel! {
 }
 
 impl Operator for ReadOut {
-    fn signature(&self) -> Signature<'_> {
-        const {
-            Signature {
-                inputs: &[Port::data("x"), Port::data("sizes").optional()],
-                outputs: &["y"],
-                attributes: &[REDUCE],
-            }
-        }
-    }
+    signature!([Port::data("x"), Port::data("sizes").optional()], ["y"], [REDUCE]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
         let rows = [split_rows(&program.ty(call.input(0)?)?.shape)?.0];

@@ -2,7 +2,7 @@
 
 use super::{Ids, product};
 use crate::error::{Result, ensure_len};
-use crate::hetero::check_ids;
+use crate::index::check_ids;
 use crate::kernels::segment::gather_rows;
 use crate::memory::{Access, DType, Shape};
 use crate::model::Step;

@@ -1,10 +1,11 @@
 //! Integers of any width as checked `u32` ids.
 
-use super::{length, length_attribute, split_rows};
-use crate::error::{Error, Place, Result, ensure, ensure_len};
-use crate::memory::{Access, DType, Element, LeSlice};
+use super::{length_attribute, split_rows};
+use crate::error::{Error, Result, ensure};
+use crate::index::narrow_ids;
+use crate::memory::{Access, DType};
 use crate::model::{Axis, Step};
-use crate::program::{Attribute, Infer, Operator, Port, Program, Signature, Value};
+use crate::program::{Attribute, Infer, Operator, Port, Program, Value};
 
 kernel! {
     /// Converts `u32`, `i32` or `i64` ids to `u32`, and checks that each is below the length `below`.
@@ -44,15 +45,15 @@ impl Ids {
 }
 
 impl Operator for Ids {
-    fn signature(&self) -> Signature<'_> {
-        const ATTRIBUTES: &[Attribute] =
-            &[length_attribute("below"), Attribute::flag("wrap", false), Attribute::int("row", -1)];
-        const { Signature { inputs: &[Port::data("x")], outputs: &["ids"], attributes: ATTRIBUTES } }
-    }
+    signature!(
+        [Port::data("x")],
+        ["ids"],
+        [length_attribute("below"), Attribute::flag("wrap", false), Attribute::int("row", -1)]
+    );
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let (x, row) = (node.input(0)?, node.attributes().int(2)?);
-        length(node.attributes(), 0)?;
+        node.attributes().length(0)?;
         ensure(
             matches!(x.dtype, DType::U32 | DType::I32 | DType::I64),
             "ids must be u32, i32 or i64",
@@ -63,42 +64,15 @@ impl Operator for Ids {
 
 fn ids(step: &mut Step<'_>) -> Result {
     let (x, attributes) = (step.tensor(0)?, step.attributes());
-    let limit = step.length(length(attributes, 0)?)? as i64;
+    let limit = step.length(attributes.length(0)?)? as i64;
     let lowest = if attributes.flag(1)? { -limit } else { 0 };
     let (out, mut bytes) = (step.output::<u32>(0)?, x.bytes());
     if attributes.int(2)? != -1 {
         let (row, rows) = (attributes.count(2)?, split_rows(x.shape())?.0);
-        ensure(row < rows, "").map_err(|_| Error::out_of_range("row", row, rows))?;
+        if row >= rows {
+            return Err(Error::out_of_range("row", row, rows));
+        }
         bytes = bytes.row(row, out.len().saturating_mul(x.dtype().size()))?;
     }
-    step.cpu().vectorize(
-        #[inline(always)]
-        || match x.dtype() {
-            DType::U32 => convert::<u32>(bytes, lowest, limit, out),
-            DType::I32 => convert::<i32>(bytes, lowest, limit, out),
-            _ => convert::<i64>(bytes, lowest, limit, out),
-        },
-    )
-}
-
-#[inline(always)]
-fn convert<T: Element + Into<i64>>(
-    bytes: &[u8],
-    lowest: i64,
-    limit: i64,
-    out: &mut [u32],
-) -> Result {
-    let ids = LeSlice::<T>::new(bytes).iter().map(T::into);
-    ensure_len("ids", out.len(), ids.len())?;
-    // With no early exit the loop vectorises; the rare failure is found in a second pass.
-    let mut failed = false;
-    for (out, id) in out.iter_mut().zip(ids.clone()) {
-        failed |= (id < lowest) | (id >= limit);
-        *out = id.wrapping_add(if id < 0 { limit } else { 0 }) as u32;
-    }
-    if failed && let Some((at, id)) = ids.enumerate().find(|(_, id)| !(lowest..limit).contains(id))
-    {
-        return Err(Error::out_of_range("id", id, limit).at(Place::Index(at)));
-    }
-    Ok(())
+    narrow_ids(step.cpu(), x.dtype(), bytes, lowest..limit, out)
 }

@@ -31,21 +31,12 @@ operators!($ segment_operators in segment {
     "edge_softmax_gradient" => EdgeSoftmaxGradient,
 });
 
-use crate::error::{Error, Place, Result};
-use crate::model::{Attributes, Axis};
+use crate::error::{Error, Result};
 use crate::program::{Attribute, AttributeKind};
 
 /// An attribute that holds one length or dim.
 pub(super) const fn length_attribute(name: &'static str) -> Attribute {
     Attribute::required(name, AttributeKind::Axes)
-}
-
-/// The value of a [`length_attribute`].
-pub(super) fn length(attributes: Attributes<'_>, index: usize) -> Result<Axis> {
-    match attributes.axes(index)? {
-        &[axis] => Ok(axis),
-        _ => Err(Error::invalid("must be one length or dim").at(Place::Attribute(index))),
-    }
 }
 
 /// The first axis, and the others.

@@ -1,9 +1,9 @@
 //! The structure that reductions follow.
 
-use super::{Ids, length, length_attribute};
+use super::{Ids, length_attribute};
 use crate::error::{Error, Result, ensure_len};
-use crate::hetero::{Adjacency, check_ids, count_ids, count_up};
-use crate::index::group_by;
+use crate::hetero::Adjacency;
+use crate::index::{check_ids, count_ids, count_up, group_by};
 use crate::memory::DType;
 use crate::model::{Axis, Step};
 use crate::program::{Call, Infer, Operator, Outputs, Port, Program, Value};
@@ -34,11 +34,11 @@ impl Operator for Count {
     signature!([Port::data("ids")], ["counts"], [length_attribute("segments")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
-        with_ids(program, call, length(call.attributes(), 0)?)
+        with_ids(program, call, call.attributes().length(0)?)
     }
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
-        node.output(DType::U32, &[length(node.attributes(), 0)?])
+        node.output(DType::U32, &[node.attributes().length(0)?])
     }
 }
 
@@ -55,12 +55,12 @@ impl Operator for Group {
     signature!([Port::data("ids")], ["starts", "items"], [length_attribute("segments")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
-        with_ids(program, call, length(call.attributes(), 0)?)
+        with_ids(program, call, call.attributes().length(0)?)
     }
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let [items] = node.typed(0, DType::U32)?;
-        output_starts(node, length(node.attributes(), 0)?)?;
+        output_starts(node, node.attributes().length(0)?)?;
         node.output(DType::U32, &[items])
     }
 }
@@ -78,14 +78,14 @@ impl Operator for Runs {
     signature!([Port::data("sizes").optional()], ["starts", "items"], [length_attribute("rows")]);
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
-        let below = program.sum(length(call.attributes(), 0)?, 1.into())?;
+        let below = program.sum(call.attributes().length(0)?, 1.into())?;
         with_ids(program, call, below)
     }
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let [groups] = if node.has_input(0) { node.typed(0, DType::U32)? } else { [1.into()] };
         output_starts(node, groups)?;
-        node.output(DType::U32, &[length(node.attributes(), 0)?])
+        node.output(DType::U32, &[node.attributes().length(0)?])
     }
 }
 
@@ -130,7 +130,7 @@ impl Operator for Relation {
     );
 
     fn expand<'a>(&self, program: &mut Program<'a>, call: &Call<'a>) -> Result<Option<Outputs>> {
-        let nodes = [length(call.attributes(), 0)?, length(call.attributes(), 1)?];
+        let nodes = [call.attributes().length(0)?, call.attributes().length(1)?];
         let given = [call.input(0)?, call.optional(1).unwrap_or(Value::NONE)];
         let ends = Ids::emit_ends(program, given[0], given[1], nodes)?;
         (ends != given).then(|| Outputs::new(&Self::emit(program, ends, nodes)?)).transpose()
@@ -139,7 +139,7 @@ impl Operator for Relation {
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         let ([src], [dst]) = (node.typed(0, DType::U32)?, node.typed(1, DType::U32)?);
         let edges = node.same("edge ends", src, dst)?;
-        output_starts(node, length(node.attributes(), 1)?)?;
+        output_starts(node, node.attributes().length(1)?)?;
         node.output(DType::U32, &[edges])?;
         node.output(DType::U32, &[edges])
     }
@@ -147,7 +147,7 @@ impl Operator for Relation {
 
 fn relation(step: &mut Step<'_>) -> Result {
     let (src, dst) = (step.input(0)?, step.input(1)?);
-    check_ids("node", src, step.length(length(step.attributes(), 0)?)?)?;
+    check_ids("node", src, step.length(step.attributes().length(0)?)?)?;
     Adjacency::build(step.cpu(), dst, src, step.output(0)?, step.output(1)?, step.output(2)?)
         .map(drop)
 }

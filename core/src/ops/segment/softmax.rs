@@ -51,8 +51,7 @@ impl Operator for EdgeSoftmax {
 }
 
 fn edge_softmax(step: &mut Step<'_>) -> Result {
-    let (width, y) = (product(split_rows(&step.output_shape(0)?)?.1), step.output(0)?);
-    step.source(0)?.map_or(Ok(()), |x| crate::memory::copy(y, x))?;
+    let (width, y) = (product(split_rows(&step.output_shape(0)?)?.1), step.overwritten(0)?);
     softmax_groups(step.cpu(), step.input(1)?, step.optional(2)?, width, y)
 }
 
@@ -62,9 +61,7 @@ kernel! {
 }
 
 impl Operator for EdgeSoftmaxGradient {
-    fn signature(&self) -> Signature<'_> {
-        Signature { inputs: &INPUTS, outputs: &["y"], attributes: &[] }
-    }
+    signature!(INPUTS, ["y"], []);
 
     fn infer(&self, node: &mut Infer<'_, '_>) -> Result {
         node.output(DType::F32, &node.shape(0, DType::F32)?)

@@ -94,7 +94,7 @@ fn array<'a>(arrays: &'a Arrays, name: &str) -> Result<&'a Array> {
 }
 
 fn numbers(array: &Array) -> Result<Vec<f64>> {
-    Ok(if matches!(array.dtype(), DType::F16 | DType::Bf16 | DType::F32 | DType::F64) {
+    Ok(if array.dtype().is_float() {
         array.clone().convert(DType::F32)?.as_slice::<f32>()?.iter().map(|&v| v.into()).collect()
     } else {
         array.clone().convert(DType::I64)?.as_slice::<i64>()?.iter().map(|&v| v as f64).collect()
