@@ -42,7 +42,7 @@ fn main() -> Result {
     let skin = Skin { anchors: anchors.as_flattened(), ..graph.skin() };
     let mut matches = vec![Match::default(); count * MATCHES as usize];
     let matches =
-        find_matches(&frames, skin.anchors, count, 0.05, MATCHES, &mut matches, &mut scratch)?;
+        find_matches(cpu, &frames, skin.anchors, count, 0.05, MATCHES, &mut matches, &mut scratch)?;
     let (edges, intrinsics) = (graph.edge_pairs().collect::<Vec<_>>(), frames.source.intrinsics);
     let problem = Problem { nodes, edges: &edges, edge_weights: None, skin, matches, intrinsics };
     let room = SolveCapacity {

@@ -33,18 +33,18 @@ static void check_steps(const graflow_frame_pair &pair, const graflow_track_opti
     const size_t before = allocations;
 
     graflow_deform_graph graph;
-    OK(graflow_deform_graph_build(&pair.source, &options.graph, PIXELS, NODES, memory.data(), memory.size(), &graph, &error));
+    OK(graflow_deform_graph_build(&pair.source, &options.graph, PIXELS, NODES, nullptr, memory.data(), memory.size(), &graph, &error));
     graflow_deform_problem problem{graph.nodes, graph.node_count, edges, nullptr, 0, matches, 0, graph.skin, pair.source.intrinsics};
     OK(graflow_deform_graph_edges(&graph, edges, 8 * NODES, &problem.edge_count, &error));
-    OK(graflow_matches_find(&pair, &graph.skin, graph.node_count, 0.05f, 64, scratch.data(), scratch.size(), matches, PIXELS, &problem.match_count, &error));
+    OK(graflow_matches_find(&pair, &graph.skin, graph.node_count, 0.05f, 64, nullptr, scratch.data(), scratch.size(), matches, PIXELS, &problem.match_count, &error));
     graflow_fit fit;
-    OK(graflow_deform_solve(&problem, &options.solve, room, scratch.data(), scratch.size(), motions, matched, &fit, &error));
+    OK(graflow_deform_solve(&problem, &options.solve, room, nullptr, scratch.data(), scratch.size(), motions, matched, &fit, &error));
     CHECK(std::memcmp(motions, whole.motions, graph.node_count * sizeof *motions) == 0);
 
     const graflow_solve_options published = graflow_solve_options_neural_tracking();
     problem.skin.weights = weights;
     OK(graflow_skin_softmax(&problem.skin, graph.nodes, graph.node_count, 0.075f, nullptr, weights, &error));
-    OK(graflow_deform_solve(&problem, &published, room, scratch.data(), scratch.size(), motions, matched, &fit, &error));
+    OK(graflow_deform_solve(&problem, &published, room, nullptr, scratch.data(), scratch.size(), motions, matched, &fit, &error));
     OK(graflow_skin_warp(&problem.skin, graph.nodes, motions, graph.node_count, nullptr, scratch.data(), graflow_skin_warp_bytes(NODES), moved, &error));
     for (size_t i = 0; i < 3 * graph.skin.count; ++i)
         CHECK(std::fabs(moved[i] - graph.skin.points[i] - whole.scene_flow[i]) < 1e-4f);

@@ -1,7 +1,7 @@
 //! The residuals of matches and edges, with their derivatives.
 
 use super::skin::MAX_ANCHORS;
-use super::system::{Jacobian, System};
+use super::system::{Jacobian, Rows};
 use super::terms::{Term, Terms};
 use super::{Match, Motion, Problem, SolveOptions};
 use crate::error::Result;
@@ -62,7 +62,7 @@ impl Energy<'_> {
         let camera = &self.problem.intrinsics;
         let [x, y] = camera.project(moved.into());
         let (across, down, deep) = (x - found.x, y - found.y, moved.z - found.depth);
-        let (x, y) = (across / camera.fx * moved.z, down / camera.fy * moved.z);
+        let (x, y) = (across * (moved.z / camera.fx), down * (moved.z / camera.fy));
         let sideways = x * x + y * y;
         Ok(Some(Miss {
             moved,
@@ -91,17 +91,20 @@ impl Energy<'_> {
     }
 
     /// Adds the matches, fading those that miss by more than `scale`, which may be infinite.
-    /// Returns the sum of their squared residuals and how many missed so.
+    /// Returns how many missed so, of those whose highest anchor is among `rows`.
     #[inline(always)]
-    pub fn add_matches(&self, system: &mut System<'_>, scale: f32) -> Result<(f32, usize)> {
+    pub fn add_matches(&self, rows: &mut Rows<'_>, scale: f32) -> Result<usize> {
         let (camera, sharpness) = (&self.problem.intrinsics, 1.0 / (scale * scale));
         let flow_weight = libm::sqrtf(self.options.flow_weight);
         let depth_weight = libm::sqrtf(self.options.depth_weight);
         let mut arms = [Vec3::ZERO; MAX_ANCHORS];
         let mut jacobians = [Jacobian::default(); MAX_ANCHORS];
-        let (mut squares, mut outliers) = (0.0, 0);
+        let mut outliers = 0;
         for (index, found) in self.problem.matches.iter().enumerate() {
             let term = self.terms.get(index, self.problem.skin.per_point)?;
+            let Some(first_here) = term.anchors.iter().position(|&anchor| rows.has(anchor)) else {
+                continue;
+            };
             let Some(Miss { moved, residuals, sideways, whole }) =
                 self.miss(&term, found, &mut arms)?
             else {
@@ -111,7 +114,7 @@ impl Energy<'_> {
             // flow may be right, so a miss in depth does not fade the flow.
             let flow = found.confidence * flow_weight / (1.0 + sideways * sharpness);
             let depth = found.confidence * depth_weight / (1.0 + whole * sharpness);
-            outliers += usize::from(whole * sharpness > 1.0);
+            outliers += usize::from(whole * sharpness > 1.0 && first_here == 0);
             let inverse = 1.0 / moved.z;
             let across = flow * camera.fx * inverse * Vec3::new(1.0, 0.0, -moved.x * inverse);
             let down = flow * camera.fy * inverse * Vec3::new(0.0, 1.0, -moved.y * inverse);
@@ -124,19 +127,18 @@ impl Energy<'_> {
                 ];
             }
             let residuals = Vec3::new(flow, flow, depth) * Vec3::from(residuals);
-            squares += residuals.length_squared();
-            system.add(term.anchors, term.slots, jacobians, residuals.into())?;
+            rows.add(term.anchors, term.slots, jacobians, residuals.into())?;
         }
-        Ok((squares, outliers))
+        Ok(outliers)
     }
 
-    /// Adds the as-rigid-as-possible term of each edge. Returns the sum of their squared residuals.
+    /// Adds the as-rigid-as-possible term of each edge.
     #[inline(always)]
-    pub fn add_edges(&self, system: &mut System<'_>) -> Result<f32> {
+    pub fn add_edges(&self, rows: &mut Rows<'_>) -> Result {
         let Problem { nodes, edges, edge_weights, .. } = self.problem;
-        let (stiffness, mut squares) = (libm::sqrtf(self.options.stiffness), 0.0);
+        let stiffness = libm::sqrtf(self.options.stiffness);
         for (index, (&[from, to], &slot)) in edges.iter().zip(&*self.terms.edge_slots).enumerate() {
-            if from == to {
+            if from == to || !(rows.has(from) || rows.has(to)) {
                 continue;
             }
             let weight = stiffness * edge_weights.and_then(|all| all.get(index)).unwrap_or(&1.0);
@@ -145,12 +147,11 @@ impl Energy<'_> {
             let arm = own.matrix() * rest;
             let slip = Vec3::from(own.translation) - Vec3::from(other.translation);
             let residuals = weight * (arm - rest + slip);
-            squares += residuals.length_squared();
             let pulls = Vec3::AXES.map(|axis| derivatives(arm, weight * axis));
             let resists = Vec3::AXES.map(|axis| derivatives(Vec3::ZERO, -weight * axis));
             let jacobians = if from > to { [pulls, resists] } else { [resists, pulls] };
-            system.add(&[from.max(to), from.min(to)], &[slot], &jacobians, residuals.into())?;
+            rows.add(&[from.max(to), from.min(to)], &[slot], &jacobians, residuals.into())?;
         }
-        Ok(squares)
+        Ok(())
     }
 }

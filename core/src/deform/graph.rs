@@ -1,9 +1,10 @@
 //! The deformation graph of a surface.
 
 use super::clusters::find_clusters;
-use super::geodesic::{Nearest, Search};
+use super::geodesic::{Band, Mesh};
 use super::mesh::{self, Cell, Surface, is_positive};
 use super::sample::sample_nodes;
+use super::shares::{in_shares, shares, take};
 use super::skin::{NONE, Skin, gaussian};
 use crate::error::{Error, Result, ensure};
 use crate::index::{Table, hash_words};
@@ -173,8 +174,7 @@ pub fn build_graph<'a>(
     let (marks, cells) = (out.marks.at_mut(..pixels)?, cells.at_mut(..pixels)?);
     let unreached = (2.0 * coverage).next_up();
 
-    mesh::back_project(surface, points)?;
-    mesh::triangulate(points, width, max_side, unreached, marks, cells)?;
+    mesh::build(cpu, surface, max_side, unreached, points, marks, cells)?;
     let (faces, counts) = halves(bytemuck::must_cast_slice_mut(lists));
     cpu.vectorize(
         #[inline(always)]
@@ -189,8 +189,9 @@ pub fn build_graph<'a>(
         numbers.find_or_insert(hash_words([pixel]), node, |_| false)?;
     }
     let (open, settled) = halves(lists);
-    let mut search = Search { cells, marks, width, unreached, numbers, node_pixels, open, settled };
-    let (anchors, weights) = (out.anchors.at_mut(..pixels)?, out.weights.at_mut(..pixels)?);
+    let mesh = Mesh { marks, width, unreached, numbers, node_pixels };
+    let (anchors, distances) = (out.anchors.at_mut(..pixels)?, out.weights.at_mut(..pixels)?);
+    let mut all = Band { first: 0, cells, anchors, distances, open, settled };
     let (edges, lengths) = (out.edges.at_mut(..sampled)?, out.edge_weights.at_mut(..sampled)?);
     // Until the clusters are found, this holds each node's new number, or NONE if it is dropped.
     let kept = out.clusters.at_mut(..sampled)?;
@@ -198,15 +199,7 @@ pub fn build_graph<'a>(
     // A node that falls only because its neighbours did has already displaced other anchors, so
     // the searches then run once more without it.
     loop {
-        anchors.fill([NONE; ANCHORS]);
-        weights.fill([f32::INFINITY; ANCHORS]);
-        let rows = edges.iter_mut().zip(lengths.iter_mut()).zip(kept.iter()).zip(0..);
-        for (((nodes, distances), _), node) in rows.filter(|&((_, &kept), _)| kept != NONE) {
-            cpu.vectorize(
-                #[inline(always)]
-                || search.run(node, Nearest { nodes, distances }, anchors, weights),
-            )?;
-        }
+        mesh.search(cpu, &mut all, kept, edges, lengths)?;
         if !drop_loose_nodes(edges, kept)? {
             break;
         }
@@ -216,14 +209,19 @@ pub fn build_graph<'a>(
     for number in kept.iter_mut().filter(|number| **number != NONE) {
         (*number, count) = (count, count + 1);
     }
-    cpu.vectorize(
+    in_shares(
+        cpu,
+        pixels,
+        shares(cpu, pixels.saturating_mul(40)),
+        |range| (take(&mut all.anchors, range.len()), take(&mut all.distances, range.len())),
         #[inline(always)]
-        || {
+        |_, (anchors, weights)| {
             for row in anchors.iter_mut().zip(weights) {
-                finish(row, kept, coverage)
+                finish(row, kept, coverage);
             }
+            Ok(())
         },
-    );
+    )?;
     for (old, &new) in kept.iter().enumerate().filter(|&(_, &new)| new != NONE) {
         let (new, pixel) = (new as usize, *out.node_pixels.at(old)?);
         let (mut row, mut row_weights) = ([NONE; NEIGHBOURS], [f32::INFINITY; NEIGHBOURS]);

@@ -1,11 +1,12 @@
 //! Where optical flow and the target's depth say that points went.
 
 use super::mesh::{Depth, Surface, is_positive};
+use super::shares::{in_shares, shares, take};
 use super::skin::{NONE, bad_anchor};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::flow::{Bilinear, Flow, Image, Layout, Size};
-use crate::memory::{Access, Padded};
-use crate::{deform::Capacity, layout};
+use crate::memory::Access;
+use crate::{Cpu, deform::Capacity, layout};
 use bytemuck::{Pod, Zeroable};
 
 /// A point, and where the target frame sees it.
@@ -56,42 +57,29 @@ impl Frames<'_> {
         self.source.depth.pixels()
     }
 
-    /// Calls `visit(pixel, where it lands)` for each pixel that is `wanted` and has flow.
+    /// Where a pixel lands, if it has flow.
     #[inline(always)]
-    fn follow(
-        &self,
-        mut wanted: impl FnMut(usize) -> Result<bool>,
-        mut visit: impl FnMut(usize, Bilinear) -> Result,
-    ) -> Result {
-        let Depth { values, width, height, .. } = self.source.depth;
-        for y in 0..height.min(values.len()) {
-            for (x, pixel) in (0..width).zip(y * width..) {
-                if wanted(pixel)?
-                    && let Some([u, v]) = self.target.flow.pixel(x, y)
-                {
-                    visit(pixel, Bilinear::moved(x as i32, y as i32, u, v))?;
-                }
-            }
-        }
-        Ok(())
+    fn follow(&self, x: usize, y: usize) -> Option<Bilinear> {
+        let [u, v] = self.target.flow.pixel(x, y)?;
+        Some(Bilinear::moved(x as i32, y as i32, u, v))
     }
 
     /// For each pixel of the target, the least source depth that lands on it.
     fn project_depth(&self, front: &mut [u16]) -> Result {
         let Depth { values, width, height, .. } = self.source.depth;
         front.fill(u16::MAX);
-        self.follow(
-            |pixel| Ok(*values.at(pixel)? != 0),
-            |pixel, Bilinear { x, y, right, down }| {
+        for y in 0..height.min(values.len()) {
+            for (x, &depth) in values.row(y, width)?.iter().enumerate().filter(|(_, d)| **d != 0) {
+                let Some(Bilinear { x, y, right, down }) = self.follow(x, y) else { continue };
                 let (x, y) =
                     ((x + i32::from(right > 0.5)) as usize, (y + i32::from(down > 0.5)) as usize);
                 if x < width && y < height {
                     let nearest = front.at_mut(y * width + x)?;
-                    *nearest = (*nearest).min(*values.at(pixel)?);
+                    *nearest = depth.min(*nearest);
                 }
-                Ok(())
-            },
-        )
+            }
+        }
+        Ok(())
     }
 }
 
@@ -117,7 +105,9 @@ pub const fn find_matches_bytes(capacity: Capacity) -> usize {
 /// much nearer lands too and so hides it. Of the pixels that share a first anchor, `per_node` are
 /// kept, evenly spread, so that small and distant parts are not crowded out. `out` therefore never
 /// needs more than `nodes * per_node` places.
+#[allow(clippy::too_many_arguments)]
 pub fn find_matches<'a>(
+    cpu: Cpu<'_>,
     frames: &Frames<'_>,
     anchors: &[u32],
     nodes: usize,
@@ -138,46 +128,76 @@ pub fn find_matches<'a>(
     let node_of = |pixel: usize| anchors.at(pixel * per_pixel).copied();
     let least = |corners: [u16; 4]| corners.into_iter().fold(u16::MAX, u16::min);
 
-    counts.fill(0);
-    usable.fill(0);
-    let count_usable = |pixel: usize, position: Bilinear| {
-        let corners = position.corners(&depths, 0).zip(position.corners(&front, 0));
-        let Some((seen, ahead)) = corners else { return Ok(()) };
+    let is_usable = |x: usize, y: usize, own: u16| {
+        let position = frames.follow(x, y)?;
+        let (seen, ahead) = (position.corners(&depths, 0)?, position.corners(&front, 0)?);
         let step = seen.into_iter().fold(0, u16::max) - least(seen);
-        let behind = source.values.at(pixel)?.saturating_sub(least(ahead));
+        let behind = own.saturating_sub(least(ahead));
         let smooth = least(seen) > 0 && f32::from(step) < max_step * target.units_per_metre;
-        if smooth && f32::from(behind) < max_step * source.units_per_metre {
-            let node = node_of(pixel)?;
-            *counts.get_mut(node as usize).ok_or_else(|| bad_anchor(node, nodes, pixel))? += 1;
-            *usable.at_mut(pixel)? = 1;
-        }
-        Ok(())
+        Some(smooth && f32::from(behind) < max_step * source.units_per_metre)
     };
-    frames.follow(|pixel| Ok(node_of(pixel)? != NONE), count_usable)?;
-    let needed: u32 = counts.iter().map(|&count| count.min(per_node)).sum();
-    if needed as usize > out.len() {
-        return Err(Error::capacity("matches", needed, out.len()));
+    let (width, shares, mut rest) =
+        (source.width, shares(cpu, pixels.saturating_mul(20)), &mut *usable);
+    in_shares(
+        cpu,
+        source.height.min(pixels),
+        shares,
+        |rows| take(&mut rest, rows.len() * width),
+        #[inline(always)]
+        |rows, mut usable| {
+            for y in rows {
+                let row = take(&mut usable, width).iter_mut().zip(source.values.row(y, width)?);
+                for (x, (usable, &own)) in row.enumerate() {
+                    let anchored = node_of(y * width + x)? != NONE;
+                    *usable = (anchored && is_usable(x, y, own) == Some(true)).into();
+                }
+            }
+            Ok(())
+        },
+    )?;
+    let usable = usable.iter().enumerate().filter(|&(_, &usable)| usable != 0);
+    counts.fill(0);
+    for (pixel, _) in usable.clone() {
+        let node = node_of(pixel)?;
+        *counts.get_mut(node as usize).ok_or_else(|| bad_anchor(node, nodes, pixel))? += 1;
     }
+    let needed: u32 = counts.iter().map(|&count| count.min(per_node)).sum();
+    let too_few = Error::capacity("matches", needed, out.len());
+    let matches = out.get_mut(..needed as usize).ok_or(too_few)?;
 
     // Each usable pixel earns its node a share of a match, as in Bresenham's line.
     credits.iter_mut().zip(&*counts).for_each(|(credit, count)| *credit = count / 2);
-    let is_due = |pixel: usize| {
-        if *usable.at(pixel)? == 0 {
-            return Ok(false);
-        }
+    let mut next = 0;
+    for (pixel, _) in usable {
         let node = node_of(pixel)? as usize;
         let (count, credit) = (*counts.at(node)?, credits.at_mut(node)?);
         *credit += count.min(per_node);
         let due = *credit >= count;
-        *credit -= if due { count } else { 0 };
-        Ok(due)
-    };
-    let mut matches = Padded::new("matches", out);
-    frames.follow(is_due, |pixel, position| {
-        let seen = position.corners(&depths, 0).ok_or(Error::internal("a match"))?;
-        let depth = position.blend(seen.map(f32::from)) / target.units_per_metre;
+        *credit -= core::hint::select_unpredictable(due, count, 0);
+        // A pixel that is not due is overwritten by the next.
+        let Some(found) = matches.get_mut(next) else { break };
+        (found.point, next) = (pixel as u32, next + usize::from(due));
+    }
+    let complete = |point: u32| {
+        let width = width.max(1);
+        let position = frames.follow(point as usize % width, point as usize / width)?;
+        let depth = position.blend(position.corners(&depths, 0)?.map(f32::from));
         let (x, y) = (position.x as f32 + position.right, position.y as f32 + position.down);
-        matches.push(Match { point: pixel as u32, x, y, depth, confidence: 1.0 })
-    })?;
-    Ok(matches.into_slice())
+        Some(Match { point, x, y, depth: depth / target.units_per_metre, confidence: 1.0 })
+    };
+    let mut rest = &mut *matches;
+    in_shares(
+        cpu,
+        needed as usize,
+        shares,
+        |range| take(&mut rest, range.len()),
+        #[inline(always)]
+        |_, matches| {
+            for found in matches {
+                *found = complete(found.point).ok_or(Error::internal("a match"))?;
+            }
+            Ok(())
+        },
+    )?;
+    Ok(matches)
 }

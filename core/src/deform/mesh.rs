@@ -1,9 +1,12 @@
 //! The triangle mesh of a depth image, kept on its pixel grid, and its erosion.
 
+use super::shares::{in_shares, ranges, shares, take};
+use crate::Cpu;
 use crate::error::{Result, ensure, ensure_len, narrow};
 use crate::flow::Intrinsics;
 use crate::memory::Access;
 use bytemuck::{Pod, Zeroable};
+use core::ops::Range;
 
 /// A depth image, row by row.
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,14 @@ pub(super) struct Cell {
     pub diagonal: f32,
 }
 
+impl Cell {
+    /// A pixel of no triangle.
+    pub const ALONE: Self = {
+        let far = f32::INFINITY;
+        Self { distance: far, shortest: far, top: far, left: far, diagonal: far }
+    };
+}
+
 pub(super) fn is_positive(value: f32) -> bool {
     value > 0.0 && value.is_finite()
 }
@@ -99,15 +110,54 @@ pub(super) fn least(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
-/// Back-projects the surface. Every other pixel becomes the origin.
-pub(super) fn back_project(surface: &Surface<'_>, points: &mut [[f32; 3]]) -> Result {
-    let Depth { values, width, height, units_per_metre } = surface.depth;
+/// Fills `points`, the triangles in `marks`, and `cells`, whose distances become `unreached`.
+pub(super) fn build(
+    cpu: Cpu<'_>,
+    surface: &Surface<'_>,
+    max_side: f32,
+    unreached: f32,
+    points: &mut [[f32; 3]],
+    marks: &mut [u8],
+    cells: &mut [Cell],
+) -> Result {
+    let Depth { values, width, height, .. } = surface.depth;
     surface.intrinsics.check()?;
     ensure_len("mask values", values.len(), surface.mask.map_or(values.len(), <[u8]>::len))?;
+    let (height, bands) = (height.min(values.len()), shares(cpu, values.len().saturating_mul(20)));
+    let mut rest = (&mut *points, &mut *marks, &mut *cells);
+    let cut = |rows: Range<usize>| {
+        let count = rows.len() * width;
+        (take(&mut rest.0, count), take(&mut rest.1, count), take(&mut rest.2, count))
+    };
+    in_shares(
+        cpu,
+        height,
+        bands,
+        cut,
+        #[inline(always)]
+        |rows, (points, marks, cells)| {
+            cells.fill(Cell { distance: unreached, ..Cell::ALONE });
+            marks.fill(0);
+            back_project(surface, rows, points)?;
+            triangulate(points, width, max_side, marks, cells)
+        },
+    )?;
+    // The squares between two bands.
+    for rows in ranges(height, bands).skip(1).filter(|rows| !rows.is_empty()) {
+        let seam = (rows.start - 1) * width..(rows.start + 1) * width;
+        let (marks, cells) = (marks.at_mut(seam.clone())?, cells.at_mut(seam.clone())?);
+        triangulate(points.at(seam)?, width, max_side, marks, cells)?;
+    }
+    Ok(())
+}
+
+/// Back-projects some rows of the surface. Every other pixel in them becomes the origin.
+fn back_project(surface: &Surface<'_>, rows: Range<usize>, points: &mut [[f32; 3]]) -> Result {
+    let Depth { values, width, units_per_metre, .. } = surface.depth;
     points.fill([0.0; 3]);
-    for y in 0..height.min(values.len()) {
+    for (own, y) in rows.enumerate() {
         let mask = surface.mask.map(|mask| mask.row(y, width)).transpose()?.unwrap_or_default();
-        let row = points.row_mut(y, width)?.iter_mut().zip(values.row(y, width)?);
+        let row = points.row_mut(own, width)?.iter_mut().zip(values.row(y, width)?);
         for (x, (point, &value)) in row.enumerate() {
             if mask.get(x) != Some(&0) && value != 0 {
                 let z = f32::from(value) / units_per_metre;
@@ -119,17 +169,13 @@ pub(super) fn back_project(surface: &Surface<'_>, points: &mut [[f32; 3]]) -> Re
 }
 
 /// Marks the triangles whose sides are at most `max_side` long, and notes those sides in `cells`.
-pub(super) fn triangulate(
+fn triangulate(
     points: &[[f32; 3]],
     width: usize,
     max_side: f32,
-    unreached: f32,
     marks: &mut [u8],
     cells: &mut [Cell],
 ) -> Result {
-    const FAR: f32 = f32::INFINITY;
-    cells.fill(Cell { distance: unreached, shortest: FAR, top: FAR, left: FAR, diagonal: FAR });
-    marks.fill(0);
     let length = |a, b| libm::sqrtf(squared_distance(a, b));
     for y in 1..points.len().checked_div(width).unwrap_or(0) {
         let squares = points.row(y - 1, width)?.array_windows();

@@ -15,10 +15,13 @@
 mod clusters;
 mod energy;
 mod geodesic;
+mod gradients;
 mod graph;
 mod matches;
 mod mesh;
+mod nearest;
 mod sample;
+mod shares;
 mod skin;
 mod solve;
 mod system;

@@ -19,26 +19,31 @@ pub(super) fn sample_nodes(
 ) -> Result<usize> {
     let inner = marks.iter().filter(|&&mark| mark & Mark::INNER != 0).count();
     let mut grid = Grid { table: Table::new(slots, inner)?, points, coverage, recent: None };
-    let mut count = 0;
+    let [(_, upper), (_, lower)] = Mark::triangles(width);
+    let (both, mut count) = ([upper[0], upper[1], upper[2], lower[0]], 0);
     for pixel in 0..marks.len() {
         let faces = *marks.at(pixel)?;
         if faces & (Mark::UPPER | Mark::LOWER) == 0 {
             continue;
         }
-        for (face, corners) in Mark::triangles(width) {
-            for corner in corners {
-                let mark = marks.at_mut(pixel + corner)?;
-                if faces & face == 0 || *mark & Mark::VERTEX != 0 {
-                    continue;
+        // Inside a surface only the last corner of a square is new.
+        let seen = faces & marks.at(pixel + 1)? & marks.at(pixel + width)? & Mark::VERTEX != 0;
+        let corners = match (faces & Mark::UPPER != 0, faces & Mark::LOWER != 0) {
+            (_, true) if seen => lower.at(..1)?,
+            (true, true) => &both,
+            (true, false) => &upper[..],
+            (false, _) => &lower,
+        };
+        for corner in corners.iter().map(|offset| pixel + offset) {
+            let mark = marks.at_mut(corner)?;
+            let is_new = *mark & (Mark::VERTEX | Mark::INNER) == Mark::INNER;
+            *mark |= Mark::VERTEX;
+            if is_new && grid.add_if_uncovered(corner)? {
+                *mark |= Mark::SAMPLE;
+                if let Some(node) = nodes.get_mut(count) {
+                    *node = corner as u32;
                 }
-                *mark |= Mark::VERTEX;
-                if *mark & Mark::INNER != 0 && grid.add_if_uncovered(pixel + corner)? {
-                    *mark |= Mark::SAMPLE;
-                    if let Some(node) = nodes.get_mut(count) {
-                        *node = (pixel + corner) as u32;
-                    }
-                    count += 1;
-                }
+                count += 1;
             }
         }
     }

@@ -2,7 +2,9 @@
 
 use super::clusters::find_clusters;
 use super::energy::{Energy, SAMPLES};
-use super::system::{Block, Six, System, Vectors};
+use super::gradients::Vectors;
+use super::shares::shares;
+use super::system::{Block, Rows, Six, System};
 use super::terms::Terms;
 use super::{Match, Motion, Skin};
 use crate::error::{Error, Place, Result, ensure, ensure_len, narrow};
@@ -138,7 +140,8 @@ layout! {
         step: [Six; nodes],
         direction: [Six; nodes],
         product: [Six; nodes],
-        clusters: [u32; nodes],
+        // At first it holds each node's cluster.
+        sums: [f32; nodes],
         samples: [f32; SAMPLES],
     }
 }
@@ -187,18 +190,27 @@ pub fn solve(
     problem.check(capacity)?;
     ensure_len("motions", nodes, motions.len())?;
     ensure_len("matched flags", nodes, matched.len())?;
-    let pairs = terms.prepare(problem)?;
+    let pairs = terms.prepare(cpu, problem)?;
     let mut fit = Fit::default();
-    mark_matched(problem, &terms, scratch.clusters.at_mut(..nodes)?, matched, &mut fit)?;
+    let sums = scratch.sums.at_mut(..nodes)?;
+    mark_matched(problem, &terms, bytemuck::must_cast_slice_mut(sums), matched, &mut fit)?;
 
     let mut system = System {
-        diagonal: scratch.diagonal.at_mut(..nodes)?,
         columns: Groups { starts: terms.row_starts.at(..=nodes)?, items: terms.columns },
-        blocks: scratch.blocks.at_mut(..pairs)?,
-        right: scratch.right.at_mut(..nodes)?,
+        rows: Rows {
+            first: [0; 2],
+            diagonal: scratch.diagonal.at_mut(..nodes)?,
+            blocks: scratch.blocks.at_mut(..pairs)?,
+            inverses: scratch.inverses.at_mut(..nodes)?,
+            right: scratch.right.at_mut(..nodes)?,
+            sums,
+        },
+        shares: shares(
+            cpu,
+            problem.matches.len().saturating_add(problem.edges.len()).saturating_mul(200),
+        ),
     };
     let mut vectors = Vectors {
-        inverses: scratch.inverses.at_mut(..nodes)?,
         step: scratch.step.at_mut(..nodes)?,
         direction: scratch.direction.at_mut(..nodes)?,
         product: scratch.product.at_mut(..nodes)?,
@@ -212,20 +224,18 @@ pub fn solve(
             let least = options.outlier_distance / (1 << iteration.min(3)) as f32;
             scale = least.max(MEDIANS * energy.median_miss(scratch.samples)?);
         }
-        system.clear(options.damping);
-        let (squares, outliers) = cpu.vectorize(
+        let (squares, outliers) = system.assemble(
+            cpu,
+            options.damping,
             #[inline(always)]
-            || energy.add_matches(&mut system, scale),
+            |rows| {
+                let outliers = energy.add_matches(rows, scale)?;
+                energy.add_edges(rows).map(|()| outliers)
+            },
         )?;
-        let edge_squares = cpu.vectorize(
-            #[inline(always)]
-            || energy.add_edges(&mut system),
-        )?;
-        (fit.residual, fit.outliers) = (libm::sqrtf(squares + edge_squares), outliers);
-        fit.linear_iterations += cpu.vectorize(
-            #[inline(always)]
-            || system.solve(&mut vectors, options.tolerance, LINEAR_ITERATIONS),
-        )?;
+        (fit.residual, fit.outliers) = (libm::sqrtf(squares), outliers);
+        fit.linear_iterations +=
+            system.solve(cpu, &mut vectors, options.tolerance, LINEAR_ITERATIONS)?;
         motions
             .iter_mut()
             .zip(&*vectors.step)

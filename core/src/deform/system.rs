@@ -1,12 +1,15 @@
-//! The normal equations in 6 by 6 blocks, and their solution by conjugate gradients.
+//! The normal equations in 6 by 6 blocks.
 //!
-//! A factorisation would fill in by an amount that depends on the graph. Conjugate gradients need
-//! only the blocks themselves, so the memory is known in advance.
+//! Each worker has some rows, and adds to them in the order in which a single worker would. Sums
+//! over all rows are first noted row by row. So the number of workers changes no bit.
 
-use crate::error::Result;
+use super::shares::{in_shares, take};
+use crate::cpu::{Cpu, MAX_WORKERS, SMALL};
+use crate::error::{Error, Result};
 use crate::index::Groups;
 use crate::memory::Access;
 use core::array::from_fn;
+use core::ops::Range;
 
 /// A node's three rotation and three translation unknowns, padded with zeros to fill a vector.
 pub(super) type Six = [f32; 8];
@@ -14,45 +17,48 @@ pub(super) type Block = [Six; 6];
 /// The derivatives of three residuals by one node's unknowns.
 pub(super) type Jacobian = [Six; 3];
 
-const ZERO: Six = [0.0; 8];
+pub(super) const ZERO: Six = [0.0; 8];
 
 /// A symmetric block-sparse matrix and a right-hand side.
 pub(super) struct System<'a> {
-    pub diagonal: &'a mut [Block],
     /// For each row, the columns of its blocks below the diagonal.
     pub columns: Groups<'a>,
-    /// Those blocks, in the same order.
-    pub blocks: &'a mut [Block],
-    pub right: &'a mut [Six],
+    pub rows: Rows<'a>,
+    /// How many workers share the rows.
+    pub shares: usize,
 }
 
-/// One entry for each node in each.
-pub(super) struct Vectors<'a> {
+/// Consecutive rows of a system.
+pub(super) struct Rows<'a> {
+    /// The numbers of the first row and of the first of `blocks`.
+    pub first: [u32; 2],
+    pub diagonal: &'a mut [Block],
+    /// The blocks below the diagonal.
+    pub blocks: &'a mut [Block],
+    /// The inverse of each of `diagonal`.
     pub inverses: &'a mut [Block],
-    pub step: &'a mut [Six],
-    pub direction: &'a mut [Six],
-    pub product: &'a mut [Six],
+    pub right: &'a mut [Six],
+    /// Each row's part of a sum.
+    pub sums: &'a mut [f32],
 }
 
 /// `sum + scale * other`.
 #[inline(always)]
-fn add_scaled(sum: Six, scale: f32, other: &Six) -> Six {
+pub(super) fn add_scaled(sum: Six, scale: f32, other: &Six) -> Six {
     from_fn(|lane| sum[lane] + scale * other[lane])
 }
 
-#[inline(always)]
-fn add_product(sum: Six, a: &Six, b: &Six) -> Six {
-    from_fn(|lane| sum[lane] + a[lane] * b[lane])
-}
-
-#[inline(always)]
-fn total(v: &Six) -> f32 {
-    ((v[0] + v[4]) + v[2]) + ((v[1] + v[5]) + v[3])
+/// The sum of `values`, in eight lanes so that it vectorises.
+#[inline(never)]
+pub(super) fn sum(values: &[f32]) -> f32 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let lanes = eights.iter().fold(ZERO, |sum, eight| add_scaled(sum, 1.0, eight));
+    lanes.iter().chain(rest).sum()
 }
 
 /// `sum + transpose(rows) * x`.
 #[inline(always)]
-fn add_combination<const N: usize>(mut sum: Six, rows: &[Six; N], x: &[f32]) -> Six {
+pub(super) fn add_combination<const N: usize>(mut sum: Six, rows: &[Six; N], x: &[f32]) -> Six {
     for (row, &x) in rows.iter().zip(x) {
         sum = add_scaled(sum, x, row);
     }
@@ -68,100 +74,89 @@ fn add_outer(block: &mut Block, a: &Jacobian, b: &Jacobian) {
     }
 }
 
-impl System<'_> {
-    /// Leaves only `damping` on the diagonal.
-    pub fn clear(&mut self, damping: f32) {
-        self.diagonal.fill(from_fn(|i| from_fn(|j| if i == j { damping } else { 0.0 })));
-        self.blocks.fill([ZERO; 6]);
-        self.right.fill(ZERO);
+impl Rows<'_> {
+    /// Whether a row is one of these.
+    #[inline(always)]
+    pub fn has(&self, row: u32) -> bool {
+        SMALL || (row.wrapping_sub(self.first[0]) as usize) < self.right.len()
     }
 
-    /// Adds three residuals that depend on `nodes`, which descend. `slots` numbers the block of
-    /// each pair of them: (0, 1), (0, 2), .., (1, 2), ..
+    /// Adds, to those rows that are here, three residuals that depend on `nodes`, which descend.
+    /// `slots` numbers the block of each pair of them: (0, 1), (0, 2), .., (1, 2), ..
     #[inline(always)]
     pub fn add(
         &mut self,
         nodes: &[u32],
-        slots: &[u32],
+        mut slots: &[u32],
         jacobians: &[Jacobian],
         residuals: [f32; 3],
     ) -> Result {
-        let (mut slots, mut later) = (slots.iter(), jacobians.iter());
+        let ([first_row, first_block], mut later) = (self.first, jacobians.iter());
+        // The square counts once, in the highest row.
+        let mut square = residuals.iter().map(|residual| residual * residual).sum::<f32>();
         for &node in nodes {
             let Some(own) = later.next() else { break };
-            let right = self.right.at_mut(node as usize)?;
+            let (slots, square) = (slots.split_off(..later.len()), core::mem::take(&mut square));
+            let row = node.wrapping_sub(first_row) as usize;
+            let Some(right) = self.right.get_mut(row) else { continue };
             *right = add_combination(*right, own, &residuals.map(|residual| -residual));
-            add_outer(self.diagonal.at_mut(node as usize)?, own, own);
-            for (other, &slot) in later.clone().zip(&mut slots) {
-                add_outer(self.blocks.at_mut(slot as usize)?, own, other);
+            *self.sums.at_mut(row)? += square;
+            add_outer(self.diagonal.at_mut(row)?, own, own);
+            for (other, slot) in later.clone().zip(slots.unwrap_or_default()) {
+                add_outer(self.blocks.at_mut(slot.wrapping_sub(first_block) as usize)?, own, other);
             }
         }
         Ok(())
     }
+}
 
-    /// `out = matrix * x`.
+impl System<'_> {
+    /// Leaves only `damping` on the diagonal, and has `add`, which must be `#[inline(always)]`, add
+    /// to each worker's rows. Returns the sum of the squared residuals, and of what `add` returned.
     #[inline(always)]
-    fn multiply(&self, x: &[Six], out: &mut [Six]) -> Result {
-        let rows = self.columns.starts.array_windows().zip(self.diagonal.iter().zip(x));
-        for (row, (&[start, end], (diagonal, own))) in rows.enumerate() {
-            let range = start as usize..end as usize;
-            let mut sums: Block = from_fn(|i| add_product(ZERO, &diagonal[i], own));
-            for (block, &column) in
-                self.blocks.at(range.clone())?.iter().zip(self.columns.items.at(range)?)
-            {
-                let (other, mirrored) = (x.at(column as usize)?, out.at_mut(column as usize)?);
-                sums = from_fn(|i| add_product(sums[i], &block[i], other));
-                *mirrored = add_combination(*mirrored, block, own);
-            }
-            *out.at_mut(row)? = from_fn(|i| sums.get(i).map_or(0.0, total));
-        }
-        Ok(())
-    }
-
-    /// Solves for `vectors.step` until the residual has shrunk to `tolerance` of its size, or for
-    /// `limit` iterations. Returns how many it took. The right-hand side is used up.
-    #[inline(always)]
-    pub fn solve(&mut self, vectors: &mut Vectors<'_>, tolerance: f32, limit: u32) -> Result<u32> {
-        let Vectors { inverses, step, direction, product } = vectors;
-        inverses.iter_mut().zip(&*self.diagonal).for_each(|(to, block)| *to = invert(block));
-        step.fill(ZERO);
-        direction.fill(ZERO);
-        let (mut goal, mut previous) = (0.0, f32::INFINITY);
-        for iteration in 0..limit {
-            let mut size = ZERO;
-            for ((scaled, inverse), residual) in
-                product.iter_mut().zip(&**inverses).zip(&*self.right)
-            {
-                *scaled = add_combination(ZERO, inverse, residual);
-                size = add_product(size, scaled, residual);
-            }
-            let size = total(&size);
-            if iteration == 0 {
-                goal = tolerance * tolerance * size;
-            }
-            if size <= goal {
-                return Ok(iteration);
-            }
-            for (direction, scaled) in direction.iter_mut().zip(&**product) {
-                *direction = add_scaled(*scaled, size / previous, direction);
-            }
-            previous = size;
-            self.multiply(direction, product)?;
-            let pairs = direction.iter().zip(&**product);
-            let curvature = total(&pairs.clone().fold(ZERO, |sum, (a, b)| add_product(sum, a, b)));
-            // Without damping, rounding can leave a direction that costs nothing.
-            if curvature <= 0.0 {
-                return Ok(iteration);
-            }
-            let length = size / curvature;
-            for ((step, residual), (direction, product)) in
-                step.iter_mut().zip(&mut *self.right).zip(pairs)
-            {
-                *step = add_scaled(*step, length, direction);
-                *residual = add_scaled(*residual, -length, product);
-            }
-        }
-        Ok(limit)
+    pub fn assemble(
+        &mut self,
+        cpu: Cpu<'_>,
+        damping: f32,
+        add: impl Fn(&mut Rows<'_>) -> Result<usize> + Sync,
+    ) -> Result<(f32, usize)> {
+        let Rows { diagonal, blocks, inverses, right, sums, .. } = &mut self.rows;
+        let (count, mut counts) = (sums.len(), [0; MAX_WORKERS]);
+        let mut rest = Rows { first: [0; 2], diagonal, blocks, inverses, right, sums };
+        let mut tallies = counts.iter_mut();
+        let cut = |range: Range<usize>| {
+            let end = self.columns.starts.get(range.end).copied().unwrap_or_default();
+            let first = core::mem::replace(&mut rest.first, [range.end as u32, end]);
+            let rows = Rows {
+                first,
+                diagonal: take(&mut rest.diagonal, range.len()),
+                blocks: take(&mut rest.blocks, end.wrapping_sub(first[1]) as usize),
+                inverses: take(&mut rest.inverses, range.len()),
+                right: take(&mut rest.right, range.len()),
+                sums: take(&mut rest.sums, range.len()),
+            };
+            (rows, tallies.next())
+        };
+        in_shares(
+            cpu,
+            count,
+            self.shares,
+            cut,
+            #[inline(always)]
+            |_, (mut rows, tally)| {
+                rows.diagonal.fill(from_fn(|i| from_fn(|j| if i == j { damping } else { 0.0 })));
+                rows.blocks.fill([ZERO; 6]);
+                rows.right.fill(ZERO);
+                rows.sums.fill(0.0);
+                *tally.ok_or(Error::internal("shares"))? = add(&mut rows)?;
+                rows.inverses
+                    .iter_mut()
+                    .zip(rows.diagonal)
+                    .for_each(|(to, block)| *to = invert(block));
+                Ok(())
+            },
+        )?;
+        Ok((sum(self.rows.sums), counts.iter().sum()))
     }
 }
 

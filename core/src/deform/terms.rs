@@ -1,11 +1,13 @@
 //! Which nodes each residual ties together, and so which blocks the normal equations have.
 
+use super::Problem;
+use super::shares::{in_shares, shares, take};
 use super::skin::{MAX_ANCHORS, NONE, bad_anchor};
-use super::{Match, Problem};
 use crate::error::{Error, Place, Result};
 use crate::index::{Groups, scatter_by};
-use crate::layout;
 use crate::memory::{Access, copy};
+use crate::{Cpu, layout};
+use core::ops::Range;
 
 const fn pairs_of(anchors: usize) -> usize {
     anchors.saturating_mul(anchors.saturating_sub(1)) / 2
@@ -40,10 +42,27 @@ pub(super) struct Term<'a> {
 
 impl Terms<'_> {
     /// Checks the problem and lays out its terms. Returns the number of blocks below the diagonal.
-    pub fn prepare(&mut self, problem: &Problem<'_>) -> Result<usize> {
-        for (index, found) in problem.matches.iter().enumerate() {
-            self.copy_match(problem, index, found)?;
-        }
+    pub fn prepare(&mut self, cpu: Cpu<'_>, problem: &Problem<'_>) -> Result<usize> {
+        let (matches, per_point) = (problem.matches, problem.skin.per_point);
+        let mut rest = (&mut *self.points, &mut *self.anchors, &mut *self.weights);
+        let cut = |range: Range<usize>| {
+            let (count, entries) = (range.len(), range.len() * per_point);
+            (take(&mut rest.0, count), take(&mut rest.1, entries), take(&mut rest.2, entries))
+        };
+        in_shares(
+            cpu,
+            matches.len(),
+            shares(cpu, matches.len().saturating_mul(100)),
+            cut,
+            #[inline(always)]
+            |range, (points, mut anchors, mut weights)| {
+                for (index, point) in range.zip(points) {
+                    let lists = (take(&mut anchors, per_point), take(&mut weights, per_point));
+                    *point = copy_match(problem, index, lists)?;
+                }
+                Ok(())
+            },
+        )?;
         let nodes = problem.nodes.len();
         for (index, &[from, to]) in problem.edges.iter().enumerate() {
             if from.max(to) as usize >= nodes {
@@ -63,41 +82,6 @@ impl Terms<'_> {
             weights: self.weights.row(index, per_point)?,
             slots: self.slots.row(index, pairs_of(per_point))?,
         })
-    }
-
-    fn copy_match(&mut self, problem: &Problem<'_>, index: usize, found: &Match) -> Result {
-        let Problem { skin, nodes, .. } = problem;
-        let (row, per_point) = (found.point as usize, skin.per_point);
-        let outside = Error::out_of_range("matched point", row, skin.points.len());
-        let point = skin.points.get(row).ok_or(outside.at(Place::Index(index)))?;
-        // Adding 1 turns NONE into 0, which then sorts last.
-        let mut sorted = [(0u32, 0.0); MAX_ANCHORS];
-        let list = skin.anchors.row(row, per_point)?.iter().zip(skin.weights.row(row, per_point)?);
-        for (filled, (&anchor, &weight)) in list.enumerate().filter(|(_, (a, _))| **a != NONE) {
-            if anchor as usize >= nodes.len() {
-                return Err(bad_anchor(anchor, nodes.len(), row));
-            }
-            let (mut moving, sorted) = ((anchor + 1, weight), sorted.at_mut(..=filled)?);
-            if let Some(same) = sorted.iter_mut().find(|other| other.0 == moving.0) {
-                same.1 += weight;
-                continue;
-            }
-            for place in sorted {
-                let swaps = moving.0 > place.0;
-                (*place, moving) =
-                    core::hint::select_unpredictable(swaps, (moving, *place), (*place, moving));
-            }
-        }
-        let weights = sorted.map(|(_, weight)| weight);
-        let numbers = [found.x, found.y, found.depth, found.confidence];
-        if !(point.iter().sum::<f32>() + weights.iter().chain(&numbers).sum::<f32>()).is_finite() {
-            let rule = "a match, its point and its weights must be finite";
-            return Err(Error::invalid(rule).at(Place::Index(index)));
-        }
-        *self.points.at_mut(index)? = *point;
-        let anchors = sorted.map(|(key, _)| key.wrapping_sub(1));
-        copy(self.anchors.row_mut(index, per_point)?, anchors.at(..per_point)?)?;
-        copy(self.weights.row_mut(index, per_point)?, weights.at(..per_point)?)
     }
 
     /// Goes through the rows in turn, giving a block to each lower node that shares a term.
@@ -153,6 +137,47 @@ impl Terms<'_> {
         }
         Ok(count as usize)
     }
+}
+
+/// Checks a match, and fills its `lists` of anchors and weights. Returns its point.
+#[inline(always)]
+fn copy_match(
+    problem: &Problem<'_>,
+    index: usize,
+    lists: (&mut [u32], &mut [f32]),
+) -> Result<[f32; 3]> {
+    let (Problem { skin, nodes, .. }, found) = (problem, problem.matches.at(index)?);
+    let (row, per_point) = (found.point as usize, skin.per_point);
+    let outside = Error::out_of_range("matched point", row, skin.points.len());
+    let point = skin.points.get(row).ok_or(outside.at(Place::Index(index)))?;
+    // Adding 1 turns NONE into 0, which then sorts last.
+    let mut sorted = [(0u32, 0.0); MAX_ANCHORS];
+    let list = skin.anchors.row(row, per_point)?.iter().zip(skin.weights.row(row, per_point)?);
+    for (filled, (&anchor, &weight)) in list.enumerate().filter(|(_, (a, _))| **a != NONE) {
+        if anchor as usize >= nodes.len() {
+            return Err(bad_anchor(anchor, nodes.len(), row));
+        }
+        let (mut moving, sorted) = ((anchor + 1, weight), sorted.at_mut(..=filled)?);
+        if let Some(same) = sorted.iter_mut().find(|other| other.0 == moving.0) {
+            same.1 += weight;
+            continue;
+        }
+        for place in sorted {
+            let swaps = moving.0 > place.0;
+            (*place, moving) =
+                core::hint::select_unpredictable(swaps, (moving, *place), (*place, moving));
+        }
+    }
+    let weights = sorted.map(|(_, weight)| weight);
+    let numbers = [found.x, found.y, found.depth, found.confidence];
+    if !(point.iter().sum::<f32>() + weights.iter().chain(&numbers).sum::<f32>()).is_finite() {
+        let rule = "a match, its point and its weights must be finite";
+        return Err(Error::invalid(rule).at(Place::Index(index)));
+    }
+    let anchors = sorted.map(|(key, _)| key.wrapping_sub(1));
+    copy(lists.0, anchors.at(..per_point)?)?;
+    copy(lists.1, weights.at(..per_point)?)?;
+    Ok(*point)
 }
 
 /// What the error for too many blocks calls them.

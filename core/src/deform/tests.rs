@@ -4,7 +4,7 @@ use super::mesh::squared_distance;
 use super::*;
 use crate::flow::{Flow, INVALID, Intrinsics, Layout, Size};
 use crate::random::Random;
-use crate::testing::{dirty, seeded};
+use crate::testing::{Backwards, dirty, seeded};
 use crate::{Cpu, Error, ErrorKind};
 use glam::{Mat3, Vec3};
 use proptest::prelude::*;
@@ -180,6 +180,30 @@ fn memory_is_exact_and_padding_is_never_data() {
     assert_eq!(run(&small, roomy, &mut memory), Ok(true));
     for (width, height) in [(0, 0), (0, 5), (1, 9), (9, 1), (2, 2)] {
         assert_eq!(Scene::sheet(width, height, 0.0).track().summary.tracked_pixels, 0);
+    }
+}
+
+#[test]
+fn threads_change_no_bit() {
+    // A flat wall has many ties between distances, and holes make nodes drop out.
+    let wall = Scene::new(90, 500, |_, _| 1.0, |p| p + 0.02 * Vec3::X);
+    let (mut torn, random) = (Scene::sheet(260, 240, 0.1), &mut Random::new(1));
+    for (depth, flow) in torn.depths[0].iter_mut().zip(&mut torn.flow) {
+        *depth = if random.below(100) < 3 { 0 } else { *depth };
+        flow[0] += if random.below(10) == 0 { 9.0 } else { 0.0 };
+    }
+    let options =
+        Options { solve: SolveOptions { iterations: 2, ..SolveOptions::ACCURATE }, ..options() };
+    for scene in [wall, torn] {
+        let capacity = Capacity { pixels: scene.flow.len(), nodes: 3000 };
+        let run = |cpu: Cpu<'_>| {
+            track(cpu, &scene.frames(), &options, capacity, dirty(track_bytes(capacity)).leak())
+        };
+        let expected = run(Cpu::detect()).unwrap();
+        assert!(expected.summary.nodes > 1000, "{:?}", expected.summary);
+        for workers in [2, 3, 16] {
+            assert!(run(Cpu::detect().with_pool(&Backwards(workers))) == Ok(expected), "{workers}");
+        }
     }
 }
 

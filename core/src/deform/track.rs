@@ -145,7 +145,7 @@ pub fn track<'a>(
     let (skin, count, scratch) = (graph.skin(), graph.nodes.len(), later.scratch);
     let (max_step, per_node) = (options.graph.max_side, MATCHES_PER_NODE as u32);
     let matches =
-        find_matches(frames, skin.anchors, count, max_step, per_node, later.matches, scratch)?;
+        find_matches(cpu, frames, skin.anchors, count, max_step, per_node, later.matches, scratch)?;
     let mut edges = Padded::new("edges", later.edges);
     graph.edge_pairs().try_for_each(|edge| edges.push(edge))?;
     let (edges, intrinsics) = (&*edges, source.intrinsics);

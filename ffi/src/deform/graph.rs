@@ -2,12 +2,12 @@
 
 use super::skin::graflow_skin;
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::flow::graflow_intrinsics;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use graflow_core::deform::{self, Capacity, Depth, Graph, GraphBuffers, Mark, Surface};
-
-use graflow_core::{Cpu, Result, layout};
+use graflow_core::{Result, layout};
 
 /// An unused place in a list of nodes.
 pub const GRAFLOW_NO_NODE: u32 = 0xFFFF_FFFF;
@@ -150,6 +150,7 @@ pub unsafe extern "C" fn graflow_deform_graph_build(
     options: *const graflow_deform_options,
     max_pixels: usize,
     max_nodes: usize,
+    pool: *const graflow_pool,
     memory: *mut c_void,
     memory_bytes: usize,
     graph: *mut graflow_deform_graph,
@@ -161,11 +162,10 @@ pub unsafe extern "C" fn graflow_deform_graph_build(
             let (surface, options) =
                 (args.get("surface", surface)?, *args.get("options", options)?);
             let (surface, out) = (args.surface(surface)?, args.out("graph", graph)?);
-            let memory = args.bytes_mut("memory", memory, memory_bytes)?;
+            let (cpu, memory) = (args.cpu(pool)?, args.bytes_mut("memory", memory, memory_bytes)?);
             let Memory { buffers, scratch } = Memory::carve(memory, max_pixels, max_nodes)?;
             let buffers = GraphBuffers::carve(buffers, max_pixels, max_nodes)?;
-            let graph =
-                deform::build_graph(Cpu::detect(), &surface, &options.into(), buffers, scratch);
+            let graph = deform::build_graph(cpu, &surface, &options.into(), buffers, scratch);
             out.write(graph?.into());
             Ok(())
         })

@@ -3,11 +3,12 @@
 use super::graph::graflow_deform_options;
 use super::skin::{graflow_motion, graflow_skin};
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::flow::graflow_intrinsics;
 use crate::status::{graflow_error, graflow_status, report};
 use core::ffi::c_void;
+use graflow_core::Result;
 use graflow_core::deform::{self, Fit, GraphOptions, Match, Problem, SolveCapacity, SolveOptions};
-use graflow_core::{Cpu, Result};
 
 /// A point, and where the target frame sees it.
 #[repr(C)]
@@ -153,6 +154,7 @@ pub unsafe extern "C" fn graflow_deform_solve(
     problem: *const graflow_deform_problem,
     options: *const graflow_solve_options,
     capacity: graflow_solve_capacity,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     motions: *mut graflow_motion,
@@ -164,7 +166,7 @@ pub unsafe extern "C" fn graflow_deform_solve(
         report(error, || -> Result {
             let mut args = Args::default();
             let (given, options) = (args.get("problem", problem)?, *args.get("options", options)?);
-
+            let cpu = args.cpu(pool)?;
             let problem = Problem {
                 nodes: args.slice("nodes", given.nodes.cast(), given.node_count)?,
                 edges: args.slice("edges", given.edges.cast(), given.edge_count)?,
@@ -181,8 +183,7 @@ pub unsafe extern "C" fn graflow_deform_solve(
             let matched = args.slice_mut("matched", matched, given.node_count)?;
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let (out, options, room) = (args.out("fit", fit)?, options.into(), capacity.into());
-            let fit =
-                deform::solve(Cpu::detect(), &problem, &options, room, motions, matched, scratch);
+            let fit = deform::solve(cpu, &problem, &options, room, motions, matched, scratch);
             out.write(fit?.into());
             Ok(())
         })

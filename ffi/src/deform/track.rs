@@ -137,6 +137,7 @@ pub unsafe extern "C" fn graflow_matches_find(
     node_count: usize,
     max_step: f32,
     per_node: u32,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     matches: *mut graflow_match,
@@ -154,10 +155,11 @@ pub unsafe extern "C" fn graflow_matches_find(
                 frames.source.depth.values.len(),
                 skin.count,
             )?;
-            let out = args.slice_mut("matches", matches.cast(), capacity)?;
+            let (cpu, out) =
+                (args.cpu(pool)?, args.slice_mut("matches", matches.cast(), capacity)?);
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let found = deform::find_matches(
-                &frames, anchors, node_count, max_step, per_node, out, scratch,
+                cpu, &frames, anchors, node_count, max_step, per_node, out, scratch,
             );
             count.write(found?.len());
             Ok(())

@@ -161,8 +161,8 @@ fn matches(step: &mut Step<'_>) -> Result {
     let (pixels, nodes) = (source.depth.values.len(), *step.input_shape(3)?.at(0)?);
     let MatchScratch { found, rest } =
         MatchScratch::carve(step.scratch()?, pixels, nodes, step.dim_capacity(0)?)?;
-    let found =
-        find_matches(&frames, step.input(4)?, nodes, settings.float(1)?, per_node, found, rest);
+    let (anchors, max_step) = (step.input(4)?, settings.float(1)?);
+    let found = find_matches(step.cpu(), &frames, anchors, nodes, max_step, per_node, found, rest);
     let found = name_dim(step, "matches", found)?;
     step.set_dim(0, found.len())?;
     let (ids, targets) = (step.output::<u32>(0)?, step.output::<f32>(1)?);
