@@ -26,6 +26,7 @@ pub const PREFIX_BYTES: usize = 12;
 pub const MAX_WRITTEN_HEADER: usize = 256;
 
 const MALFORMED: &str = "the .npy header is malformed";
+const TOO_LONG: &str = "the size of an axis in the .npy shape overflows";
 const TOO_MANY_AXES: &str = "an array may have at most 6 axes";
 const _: () = assert!(MAX_RANK == 6);
 
@@ -185,9 +186,10 @@ impl<'a> Text<'a> {
             let mut key = Text(self.quoted()?);
             let mut is = |word: &[u8]| key.eat(word).is_some();
             self.eat(b":")?;
-            if self.eat(b"[").is_some() {
-                return Some((b"", false));
-            } else if is(b"descr") {
+            if is(b"descr") {
+                if key.0.is_empty() && self.eat(b"[").is_some() {
+                    return Some((b"", false));
+                }
                 descr = self.quoted();
             } else if is(b"shape") {
                 has_shape = Some(self.shape(shape, fault)?);
@@ -228,7 +230,11 @@ impl<'a> Text<'a> {
             let digits =
                 Some(self.take_while(|next| next.is_ascii_digit())).filter(|d| !d.is_empty())?;
             let add = |n: usize, digit: &u8| n.checked_mul(10)?.checked_add((digit & 15).into());
-            shape.push(digits.iter().try_fold(0, add)?).map_err(|_| *fault = TOO_MANY_AXES).ok()?;
+            *fault = TOO_LONG;
+            let length = digits.iter().try_fold(0, add)?;
+            *fault = TOO_MANY_AXES;
+            shape.push(length).ok()?;
+            *fault = MALFORMED;
             // Python 2 marks a long integer.
             self.eat(b"L");
             self.eat(b",");
@@ -258,6 +264,21 @@ mod tests {
         for (descr, order) in [("'>i2'", "False"), ("'<i2'", "True"), ("'|O'", "False")] {
             let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ()}}");
             assert_eq!(view(&file(&text, &[0, 0])).unwrap_err().kind, ErrorKind::Unsupported);
+        }
+    }
+
+    #[test]
+    fn a_bad_header_is_refused_for_its_own_fault() {
+        for (entry, fault) in [
+            ("'descr': [('x', '<f4')]", "dtype with fields"),
+            ("'shape': [2]", MALFORMED),
+            ("'description': [2]", MALFORMED),
+            ("'shape': (2, x)", MALFORMED),
+            ("'shape': (0, 99999999999999999999)", TOO_LONG),
+            ("'shape': (1, 1, 1, 1, 1, 1, 1)", TOO_MANY_AXES),
+        ] {
+            let text = format!("{{{entry}, 'descr': '|u1', 'fortran_order': False}}");
+            assert_eq!(view(&file(&text, &[])).unwrap_err().what, fault, "{entry}");
         }
     }
 

@@ -37,6 +37,12 @@ fn aligned(storage: &[u8], len: usize) -> Range<usize> {
     start..start + len
 }
 
+/// Fills an empty `heap` up to its first aligned address, and returns how many bytes that took.
+fn pad(heap: &mut Vec<u8>) -> usize {
+    heap.resize(aligned(heap, 0).start, 0);
+    heap.len()
+}
+
 /// `count` zeros, whose pages cost nothing until they are used. A count that the system cannot give
 /// is an error that names `what`, not an abort.
 pub fn zeros<T: bytemuck::Zeroable>(what: &str, count: usize) -> Result<Vec<T>> {
@@ -88,8 +94,7 @@ impl Buffer {
         }
         let mut heap = Vec::new();
         heap.try_reserve_exact(len + ALIGN).map_err(|_| refused("bytes", len))?;
-        let start = aligned(&heap, len).start;
-        heap.resize(start, 0);
+        let start = pad(&mut heap);
         // A pipe states no length, so the vector may grow and move.
         if file.read_to_end(&mut heap)? > len {
             return Ok(heap[start..].into());
@@ -112,10 +117,9 @@ impl Default for Buffer {
 impl From<&[u8]> for Buffer {
     fn from(bytes: &[u8]) -> Self {
         let mut heap = Vec::with_capacity(bytes.len() + ALIGN);
-        let live = aligned(&heap, bytes.len());
-        heap.resize(live.start, 0);
+        let start = pad(&mut heap);
         heap.extend_from_slice(bytes);
-        Self { storage: Storage::Heap(heap), live }
+        Self { live: start..heap.len(), storage: Storage::Heap(heap) }
     }
 }
 

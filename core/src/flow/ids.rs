@@ -1,6 +1,6 @@
 //! Node ids of either width. Loops take them as bytes, so that firmware holds one copy of each.
 
-use crate::error::{Error, ErrorKind, Place};
+use crate::error::{Error, Place};
 use crate::memory::Element;
 
 /// The type of the ids that index the node list: `i16` as UNFaceFlow has it, or `i32`.
@@ -65,7 +65,10 @@ impl<'a> Ids<&'a mut [u8]> {
 
     /// Why [`set`](Self::set) refused `id`.
     pub fn too_large(&self, what: &'static str, id: i64, place: Place) -> Error {
-        let available = (-8 * self.width as i32).into();
-        Error { kind: ErrorKind::DoesNotFit, what, place, needed: id, available }
+        let error = match self.width {
+            2 => Error::does_not_fit::<i16>(what, id),
+            _ => Error::does_not_fit::<i32>(what, id),
+        };
+        error.at(place)
     }
 }

@@ -7,9 +7,7 @@ use crate::handle::Handle;
 use crate::status::{GRAFLOW_OK, graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use embedded_io::{ErrorKind, ErrorType, Read, Seek, SeekFrom};
-use graflow_core::flow::{
-    AdjacencyRows, Flow, FlowRows, Frame, FrameCapacity, Layout, NodeId, Size,
-};
+use graflow_core::flow::{AdjacencyRows, Flow, FlowRows, Frame, FrameCapacity, Layout, Size};
 use graflow_core::{Error, Result};
 
 /// A file on an SD card, in serial flash or anywhere else.
@@ -112,28 +110,18 @@ pub unsafe extern "C" fn graflow_frame_read_graph(
     frame: *mut graflow_frame,
     error: *mut graflow_error,
 ) -> graflow_status {
-    fn read<I: NodeId>(
-        room: FrameCapacity,
-        source: &mut Source,
-        memory: &mut [u8],
-    ) -> Result<graflow_frame> {
-        let mut frame = Frame::<I>::new(memory, FrameCapacity { pixels: 0, ..room })?;
-        frame.graph.read(source)?;
-        Ok(graflow_frame::new(
-            &frame,
-            Flow::new(&[], Size::default(), Layout::Planar)?,
-            size_of::<I>() == 4,
-        ))
-    }
     unsafe {
         report(error, || -> Result {
             let mut args = Args::default();
             let (options, mut source) =
                 (args.frame_options(options)?, args.source("reader", reader)?);
             let memory = args.bytes_mut("memory", memory, memory_bytes)?;
-            let read = if options.has(GRAFLOW_FRAME_INT32) { read::<i32> } else { read::<i16> };
-            let out = args.out("frame", frame)?;
-            out.write(read(options.capacity(), &mut source, memory)?);
+            let (out, wide) = (args.out("frame", frame)?, options.has(GRAFLOW_FRAME_INT32));
+            let room = FrameCapacity { pixels: 0, ..options.capacity() };
+            let mut frame = Frame::untyped(memory, room, wide)?;
+            frame.graph.read(&mut source)?;
+            let flow = Flow::new(&[], Size::default(), Layout::Planar)?;
+            out.write(graflow_frame::new(&frame, flow, wide));
             Ok(())
         })
     }
@@ -201,8 +189,8 @@ pub unsafe extern "C" fn graflow_adjacency_rows_open(
 /// Reads the next image row into `mask[width]`, `anchors[num_adja][width]` and
 /// `neighbours[num_neigb][width]`.
 ///
-/// Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
-/// the outputs are void, and the same row can be tried again.
+/// Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error the outputs are void,
+/// and the same row can be tried again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_adjacency_rows_next(
     rows: *mut graflow_adjacency_rows,

@@ -35,7 +35,7 @@ pub enum GraphPart {
 }
 
 impl GraphPart {
-    /// Every part. None has a name that holds a later one's.
+    /// Every part. None has a name that holds an earlier one's.
     pub const ALL: [Self; 7] = [
         Self::Nodes,
         Self::NodeDeformations,
