@@ -107,7 +107,9 @@ def compare(folder: Path, label: str, kinds: str = "u8x3 f32x1 f32x3", scale: fl
         return [cv2.resize(by * plane, resized) for by, plane in zip(factors, dense, strict=True)]
 
     def report(work: str, name: str, peer: str, run: Any, target: float | None) -> None:
-        row(f"{work}, {label}", ours[name], {peer: fastest(run)}, target)
+        moving = ours.get(f"{name}-limit")
+        limit = ("moving its bytes", moving) if moving else None
+        row(f"{work}, {label}", ours[name], {peer: fastest(run)}, target, limit=limit)
 
     report("read flow", "read", "bare read()", bare_read, 1 / 1.2)
     adjacency = partial(read_adjacency, folder / "adjacency.pkl", mask)

@@ -5,12 +5,22 @@ use graflow::core::memory::{DType, Tensor};
 use graflow::flow::{AdjacencyFile, read_flow, read_mask};
 use graflow::{Array, Buffer, Cpu, Result, file, numpy};
 use graflow_bench::{folder, time};
+use std::hint::black_box;
 
 fn save<T: graflow::core::memory::Element>(name: &str, values: &[T]) -> Result {
     numpy::write_npy(
         folder().join(format!("{name}.out.npy")),
         Tensor::from_slice(&[values.len()], values)?,
     )
+}
+
+/// Reads all of `from` and writes all of `to`, which no job between the two can beat.
+fn move_bytes(from: &[u8], to: &mut [u8]) -> u8 {
+    let common = from.len().min(to.len());
+    to[..common].copy_from_slice(&from[..common]);
+    to[common..].fill(0);
+    // One byte of each cache line brings it all.
+    from[common..].iter().step_by(64).fold(black_box(to)[0], |all, byte| all ^ byte)
 }
 
 fn adjacency() -> Result {
@@ -24,6 +34,11 @@ fn adjacency() -> Result {
             .load_planes(mask.view(), AdjacencyFile::parse(&bytes).unwrap().view().unwrap())
             .unwrap();
     });
+    let (mut planes, path) = (
+        Buffer::zeroed(size_of_val(frame.anchors()) + size_of_val(frame.neighbours()))?,
+        folder().join("adjacency.pkl"),
+    );
+    time("adjacency-limit", || move_bytes(&file::read_aligned(&path).unwrap(), &mut planes));
     save("anchors", frame.anchors())?;
     save("neighbours", frame.neighbours())
 }
@@ -72,6 +87,7 @@ fn main() -> Result {
     let planes = planes.as_mut_slice()?;
     time("resize", || flow::resize(cpu, &dense, width, height, planes).unwrap());
     save("resize", planes)?;
+    time("resize-limit", || move_bytes(dense.bytes(), bytemuck::cast_slice_mut(planes)));
     let planes = &mut vec![0.0; size.values()];
     time("compose", || flow::compose(cpu, &dense, &dense, planes).unwrap());
     save("compose", planes)

@@ -111,11 +111,39 @@ impl Flow<'_> {
         channel: usize,
         spare: &'b mut Spare,
     ) -> Values<'b> {
-        let (count, [step, ..]) = (self.size().width.saturating_sub(x), self.strides());
-        let values = self.values.get(self.offset(x, y, channel)..).unwrap_or_default();
+        self.values_from(
+            self.offset(x, y, channel),
+            self.size().width.saturating_sub(x),
+            f32::NAN,
+            spare,
+        )
+    }
+
+    /// As [`run`](Self::run), but it goes on past the row's end with whatever lies there, and then
+    /// with zeros. That saves a copy.
+    #[inline(always)]
+    pub(super) fn run_on<'b>(
+        &'b self,
+        x: usize,
+        y: usize,
+        channel: usize,
+        spare: &'b mut Spare,
+    ) -> Values<'b> {
+        self.values_from(self.offset(x, y, channel), BLOCK, 0.0, spare)
+    }
+
+    #[inline(always)]
+    fn values_from<'b>(
+        &'b self,
+        first: usize,
+        count: usize,
+        pad: f32,
+        spare: &'b mut Spare,
+    ) -> Values<'b> {
+        let ([step, ..], values) = (self.strides(), self.values.get(first..).unwrap_or_default());
         match values.first_chunk() {
             Some(run) if step == 1 && count >= BLOCK && self.is_little_endian() => Values(run),
-            _ => Values(self.gather(values, step, count, spare)),
+            _ => Values(self.gather(values, count, pad, spare)),
         }
     }
 
@@ -123,11 +151,11 @@ impl Flow<'_> {
     fn gather<'b>(
         &self,
         values: &[[u8; 4]],
-        step: usize,
         count: usize,
+        pad: f32,
         spare: &'b mut Spare,
     ) -> &'b Block<[u8; 4]> {
-        let block = spare.insert([f32::NAN.to_le_bytes(); BLOCK]);
+        let ([step, ..], block) = (self.strides(), spare.insert([pad.to_le_bytes(); BLOCK]));
         let (slots, convert) =
             (block.iter_mut().take(count), |from| self.decode(from).to_le_bytes());
         match step {

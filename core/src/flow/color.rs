@@ -1,7 +1,7 @@
 //! The Middlebury colour wheel.
 
 use super::block::{BLOCK, Block, split, square_roots};
-use super::runs::{Runs, each_band, each_run};
+use super::runs::{Run, Runs, each_band, each_run};
 use super::{Flow, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure};
@@ -53,8 +53,9 @@ struct Wheel<'a> {
 
 impl Runs<u8, 1> for Wheel<'_> {
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, _: S, x: usize, y: usize, [out]: [&mut [u8]; 1]) -> Option<()> {
-        let (u, v) = (self.flow.marked_block(x, y, 0, f32::NAN), self.flow.block(x, y, 1));
+    fn fill<S: Simd>(&mut self, _: S, run: Run, [out]: [&mut [u8]; 1]) -> Option<()> {
+        let (u, v) =
+            (self.flow.marked_block(run.x, run.y, 0, f32::NAN), self.flow.block(run.x, run.y, 1));
         paint(self.cpu, &u, &v, self.scale, out);
         Some(())
     }
@@ -65,17 +66,16 @@ fn longest(cpu: Cpu<'_>, flow: &Flow<'_>) -> Result<f32> {
         cpu,
         flow.size(),
         #[inline(always)]
-        |first, band| {
-            let mut squares = [0.0; BLOCK];
-            for (x, y, _) in band.blocks() {
-                let y = first + y;
+        |rows| {
+            let (flow, mut squares) = (flow.band(rows, flow.rows_adjoin())?, [0.0; BLOCK]);
+            for (x, y, _) in flow.size().blocks() {
                 let (u, v) = (flow.marked_block(x, y, 0, f32::NAN), flow.block(x, y, 1));
                 for i in 0..BLOCK {
                     let square = u[i] * u[i] + v[i] * v[i];
                     squares[i] = if square > squares[i] { square } else { squares[i] };
                 }
             }
-            squares.into_iter().fold(0.0, f32::max)
+            Ok(squares.into_iter().fold(0.0, f32::max))
         },
     )?;
     Ok(libm::sqrtf(squares.into_iter().fold(0.0, f32::max)))

@@ -19,13 +19,14 @@ impl<'a, T: Element> Image<'a, T> {
 /// The first and the second word of an eight-byte load, for a vector of pixels.
 pub(super) type Words<S> = [<S as Simd>::f32s; 2];
 
-/// Loads at each of `starts` in each of `rows`, of which the last is the shortest, and calls
+/// Loads at the first `count` of `starts` in each of `rows`, of which the last is the shortest, and calls
 /// `visit(vector, words)` for each vector of pixels. Words are in the target's byte order.
 #[inline(always)]
 pub(super) fn each_vector<S: Simd, const N: usize>(
     simd: S,
     mut rows: [&[u8]; N],
     starts: &Block<u32>,
+    count: usize,
     mut visit: impl FnMut(usize, [Words<S>; N]) -> Option<()>,
 ) -> Option<()> {
     // Equally long, so that one check covers all.
@@ -36,6 +37,9 @@ pub(super) fn each_vector<S: Simd, const N: usize>(
     // The lane that each load ends up in, which is worked out when compiling.
     let order = zip(simd, [cast(lane_numbers(simd)); 2]);
     for vector in 0..BLOCK / S::F32_LANES {
+        if vector * S::F32_LANES >= count {
+            break;
+        }
         let mut loads = [[S::f32s::zeroed(); 2]; N];
         for (slot, &[lane, _]) in cast_slice::<_, [u32; 2]>(&order).iter().enumerate() {
             let start = *starts.get(vector * S::F32_LANES + lane as usize)? as usize;
@@ -142,18 +146,30 @@ pub(super) fn weighed<S: Simd>(simd: S, value: S::f32s, weight: S::f32s) -> S::f
     simd.select_f32s(counts, value, simd.splat_f32s(0.0))
 }
 
-/// Whether any of the values is NaN or has a magnitude above `limit`.
+/// The greatest magnitude among the values, or NaN if there is one.
 #[inline(always)]
-pub(super) fn exceeds<S: Simd>(simd: S, values: &[S::f32s], limit: f32) -> S::m32s {
+pub(super) fn largest<S: Simd>(simd: S, values: &[S::f32s]) -> S::f32s {
     // The bits of magnitudes are ordered as the magnitudes are, with NaN last.
     let mut most = simd.splat_i32s(0);
     for &value in values {
         most = simd.max_i32s(most, cast(simd.abs_f32s(value)));
     }
-    simd.greater_than_i32s(most, simd.splat_i32s(limit.to_bits() as i32))
+    cast(most)
 }
 
-/// [`Bilinear::blend`](super::Bilinear::blend) in every lane. Unfused, it gives the same bits.
+/// Whether any of the values is NaN or has a magnitude above `limit`.
+#[inline(always)]
+pub(super) fn exceeds<S: Simd>(simd: S, values: &[S::f32s], limit: f32) -> S::m32s {
+    simd.greater_than_i32s(cast(largest(simd, values)), simd.splat_i32s(limit.to_bits() as i32))
+}
+
+/// All ones where `mask` is set, and 0 elsewhere.
+#[inline(always)]
+pub(super) fn all_bits<S: Simd>(simd: S, mask: S::m32s) -> S::u32s {
+    simd.select_u32s(mask, simd.splat_u32s(u32::MAX), simd.splat_u32s(0))
+}
+
+/// [`Bilinear::blend`](super::Bilinear::blend) in every lane.
 #[inline(always)]
 pub(super) fn blend<S: Simd>(
     simd: S,
@@ -165,5 +181,5 @@ pub(super) fn blend<S: Simd>(
 
 #[inline(always)]
 pub(super) fn lerp<S: Simd>(simd: S, from: S::f32s, to: S::f32s, share: S::f32s) -> S::f32s {
-    simd.add_f32s(from, simd.mul_f32s(simd.sub_f32s(to, from), share))
+    simd.mul_add_e_f32s(simd.sub_f32s(to, from), share, from)
 }

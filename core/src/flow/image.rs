@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::memory::{Access, Element, Tensor};
+use core::ops::Range;
 
 /// What every channel of a pixel with no flow holds.
 pub const INVALID: f32 = f32::NEG_INFINITY;
@@ -203,6 +204,18 @@ impl<'a, T: Element> Image<'a, T> {
             return Err(Error::out_of_range("channel", channel, self.size.channels));
         }
         self.part(self.offset(0, 0, channel), Size { channels: 1, ..self.size })
+    }
+
+    /// Whether each row follows the one above it as a pixel follows its neighbour.
+    pub(super) fn rows_adjoin(&self) -> bool {
+        self.strides[1] == self.size.width.wrapping_mul(self.strides[0])
+    }
+
+    /// Some rows. If they adjoin they may be `joined` into one, which has only one short run.
+    pub(super) fn band(&self, rows: Range<usize>, joined: bool) -> Result<Self> {
+        let Size { width, channels, .. } = self.size;
+        let [width, height] = if joined { [width * rows.len(), 1] } else { [width, rows.len()] };
+        self.part(self.offset(0, rows.start, 0), Size { width, height, channels })
     }
 
     fn part(&self, start: usize, size: Size) -> Result<Self> {

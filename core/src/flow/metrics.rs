@@ -73,17 +73,20 @@ pub fn endpoint_error(
     let size = truth.size();
     size.ensure_same_pixels(predicted.size())?;
     ensure_len("channels", size.channels, predicted.size().channels)?;
+    let joined = predicted.rows_adjoin() && truth.rows_adjoin();
     let bands = each_band(
         cpu,
         size,
         #[inline(always)]
-        |top, band| {
-            let (mut score, mut runs) = (Score::default(), band.blocks().peekable());
+        |rows| {
+            let (predicted, truth) =
+                (predicted.band(rows.clone(), joined)?, truth.band(rows, joined)?);
+            let (mut score, mut runs) = (Score::default(), truth.size().blocks().peekable());
             while runs.peek().is_some() {
                 // Each lane holds four counts, a byte each, in the order of a score's fields.
                 let (mut sums, mut counts) = ([0.0; BLOCK], [0u32; BLOCK]);
                 for (x, y, _) in runs.by_ref().take(RUNS_PER_TALLY) {
-                    let (y, mut spares) = (top + y, (None, None));
+                    let mut spares = (None, None);
                     // Ground truth is often sparse, and then most of both fields need not be read.
                     let first = truth.run(x, y, 0, &mut spares.0);
                     let least =
@@ -119,7 +122,7 @@ pub fn endpoint_error(
                 let sum = sums.iter().sum::<f32>().into();
                 score += Score { sum, pixels, within, outliers, missing };
             }
-            score
+            Ok(score)
         },
     )?;
     let mut score = Score::default();

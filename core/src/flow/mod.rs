@@ -21,6 +21,7 @@ mod resize;
 mod runs;
 mod sample;
 mod stream;
+mod strip;
 mod taps;
 mod warp;
 

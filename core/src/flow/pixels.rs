@@ -2,7 +2,7 @@
 
 use super::block::{BLOCK, Block, ROUNDER, store};
 use super::gather::{blend, each_vector, load, put};
-use super::taps::{OUTER, Taps};
+use super::taps::Taps;
 use super::{Image, Level, MAX_SIDE};
 use bytemuck::cast;
 use pulp::Simd;
@@ -27,6 +27,7 @@ pub(super) fn by_words<S: Simd, T: Level, const BYTES: usize>(
         simd,
         image.rows_from(0),
         &taps.starts.0,
+        taps.count,
         #[inline(always)]
         |vector, [upper, lower]| {
             let weights = [load(simd, &taps.right.0, vector)?, load(simd, &taps.down.0, vector)?];
@@ -37,14 +38,17 @@ pub(super) fn by_words<S: Simd, T: Level, const BYTES: usize>(
             for left in 0..if size_of::<T>() == 1 { BYTES } else { 0 } {
                 let (a, b) = (byte(simd, upper, left), byte(simd, upper, left + BYTES));
                 let (c, d) = (byte(simd, lower, left), byte(simd, lower, left + BYTES));
-                let level = blend(simd, [a, b, c, d], weights);
+                let level = if BYTES < 3 {
+                    blend(simd, [a, b, c, d], weights)
+                } else {
+                    weigh(simd, [a, b, c, d], weights)
+                };
                 let level = cast(simd.add_f32s(level, simd.splat_f32s(ROUNDER)));
                 let level = simd.and_u32s(level, simd.splat_u32s(255));
                 let level = simd.wrapping_dyn_shl_u32s(level, simd.splat_u32s(8 * left as u32));
                 pixel = simd.or_u32s(pixel, level);
             }
-            let outer = simd.equal_u32s(cast(weights[0]), simd.splat_u32s(OUTER));
-            put(simd, pixels, vector, cast(simd.select_u32s(outer, simd.splat_u32s(0), pixel)))
+            put(simd, pixels, vector, taps.clear_outer(simd, cast(pixel), weights[0]))
         },
     )?;
     if is_direct {
@@ -56,6 +60,15 @@ pub(super) fn by_words<S: Simd, T: Level, const BYTES: usize>(
     }
     store(out.as_chunks_mut().0, &packed);
     Some(())
+}
+
+/// As [`blend`], with a weight for each corner. That is less work when several channels share them.
+#[inline(always)]
+fn weigh<S: Simd>(simd: S, [a, b, c, d]: [S::f32s; 4], [right, down]: [S::f32s; 2]) -> S::f32s {
+    let (both, up) = (simd.mul_f32s(right, down), simd.sub_f32s(simd.splat_f32s(1.0), down));
+    let only_right = simd.sub_f32s(right, both);
+    let sum = simd.mul_add_e_f32s(b, only_right, simd.mul_f32s(a, simd.sub_f32s(up, only_right)));
+    simd.mul_add_e_f32s(d, both, simd.mul_add_e_f32s(c, simd.sub_f32s(down, both), sum))
 }
 
 /// One of the eight bytes in each lane of two little-endian words.
@@ -86,7 +99,9 @@ pub(super) fn by_pixels<S: Simd, T: Level>(
         let last = d.len().checked_sub(4 * size_of::<T>())?;
         let mut out = out.get_mut(first..)?;
         let pairs = taps.starts.0.as_chunks::<2>().0.iter().zip(taps.right.0.as_chunks::<2>().0);
-        for ((starts, right), down) in pairs.zip(taps.down.0.as_chunks::<2>().0) {
+        for ((starts, right), down) in
+            pairs.zip(taps.down.0.as_chunks::<2>().0).take(taps.count.div_ceil(2))
+        {
             let (mut corners, mut weights) = ([[[0.0f32; 4]; 2]; 4], [[[0.0f32; 4]; 2]; 2]);
             for half in 0..2 {
                 let start = Some(starts[half] as usize).filter(|&start| start <= last)?;
@@ -110,9 +125,7 @@ pub(super) fn by_pixels<S: Simd, T: Level>(
                     load(simd, d, vector)?,
                 ];
                 let weights = [load(simd, &weights[0], vector)?, load(simd, &weights[1], vector)?];
-                let outer = simd.equal_u32s(cast(weights[0]), simd.splat_u32s(OUTER));
-                let value =
-                    simd.select_f32s(outer, simd.splat_f32s(0.0), blend(simd, corners, weights));
+                let value = taps.clear_outer(simd, blend(simd, corners, weights), weights[0]);
                 put(simd, pixels.as_flattened_mut(), vector, value)?;
             }
             let pixels = [pixels[0].map(T::nearest), pixels[1].map(T::nearest)];

@@ -78,6 +78,7 @@ pub(super) fn fill_ids(
     ensure_len(ROWS, count_masked(mask), rows)?;
     let layout = Table::new(what, table.dtype(), columns, planes)?;
     let (mut row, mut rows) = (0, table.bytes());
+    out.bytes.at_mut(..mask.len() * planes * out.width)?.fill(0);
     for (index, segment) in mask.chunks(SEGMENT).enumerate() {
         layout.spread(segment, &mut rows, &mut row, out, [index * SEGMENT, mask.len()])?;
     }
@@ -114,9 +115,9 @@ impl Table {
         Ok(Self { what, dtype, row_bytes: columns.saturating_mul(dtype.size()), planes })
     }
 
-    /// Fills the pixels of `mask`, at most [`SEGMENT`], in every plane from the front of `rows`,
-    /// and moves that and its number `first_row` on. The pixels begin at `start` in planes of
-    /// `length`.
+    /// Fills the masked pixels of `mask`, which has at most [`SEGMENT`], in every plane from the
+    /// front of `rows`, and moves that and its number `first_row` on. The pixels begin at `start` in
+    /// planes of `length`.
     pub fn spread(
         &self,
         mask: &[u8],
@@ -131,6 +132,7 @@ impl Table {
         // Unrolled, the quick loops would take kilobytes of a device's flash.
         let quick = match (self.dtype, out.width) {
             _ if SMALL => None,
+            _ if count == 0 => Some(()),
             (DType::I32, 2) => self.by_runs::<i32, i16>(mask, rows, out, [start, length]),
             (DType::I32, _) => self.by_runs::<i32, i32>(mask, rows, out, [start, length]),
             (DType::I64, 2) => self.by_runs::<i64, i16>(mask, rows, out, [start, length]),
@@ -139,7 +141,6 @@ impl Table {
         };
         for plane in (0..self.planes).filter(|_| quick.is_none()) {
             let first = plane * length + start;
-            out.bytes.at_mut(first * out.width..(first + mask.len()) * out.width)?.fill(0);
             let masked = (first..).zip(mask).filter(|&(_, &masked)| masked != 0);
             for (row, (at, _)) in masked.enumerate() {
                 let place = Place::Row(*first_row + row);
@@ -166,7 +167,6 @@ impl Table {
         let (runs, out) = (masked_runs(mask, &mut buffer), cast_mut::<I>("ids", out.bytes).ok()?);
         for plane in 0..self.planes {
             let out = out.get_mut(plane * length + start..)?.get_mut(..mask.len())?;
-            out.fill(I::zeroed());
             let mut row = 0;
             for &[from, to] in runs {
                 let out = out.get_mut(usize::from(from)..usize::from(to))?;

@@ -4,9 +4,9 @@
 
 use super::block::{BLOCK, Block, store};
 use super::gather::{blend, each_vector, exceeds, load, put, weighed};
-use super::runs::{Runs, each_run};
-use super::taps::{Moves, Taps, WHOLE_RUN};
-use super::{Bilinear, Border, Flow, INVALID, Size};
+use super::runs::{Run, Runs, each_run};
+use super::taps::{Moves, Taps};
+use super::{Bilinear, Flow, INVALID, Size};
 use crate::cpu::Cpu;
 use crate::error::{Result, ensure_len};
 use crate::index::set_bits;
@@ -32,9 +32,9 @@ pub fn compose(cpu: Cpu<'_>, first: &Flow<'_>, second: &Flow<'_>, out: &mut [f32
 
 impl Runs<f32, 2> for Chain<'_> {
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, x: usize, y: usize, outs: [&mut [f32]; 2]) -> Option<()> {
+    fn fill<S: Simd>(&mut self, simd: S, run: Run, outs: [&mut [f32]; 2]) -> Option<()> {
         let mut spares = [None; 2];
-        let moves = Moves::new(self.first, x, y, &mut spares);
+        let moves = Moves::new(self.first, run, &mut spares);
         let ([us, vs], [step_u, step_v]) = (self.sample(simd, &moves)?, moves.flow);
         for i in 0..BLOCK {
             let (u, v) = (us[i] + step_u.at(i), vs[i] + step_v.at(i));
@@ -78,9 +78,9 @@ pub fn consistency(
 
 impl Runs<u8, 1> for (Chain<'_>, Tolerance) {
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, x: usize, y: usize, [out]: [&mut [u8]; 1]) -> Option<()> {
+    fn fill<S: Simd>(&mut self, simd: S, run: Run, [out]: [&mut [u8]; 1]) -> Option<()> {
         let ((chain, tolerance), mut spares) = (self, [None; 2]);
-        let moves = Moves::new(chain.first, x, y, &mut spares);
+        let moves = Moves::new(chain.first, run, &mut spares);
         let ([back_u, back_v], [u, v]) = (chain.sample(simd, &moves)?, moves.flow);
         let (square, mut agree) = (|u: f32, v: f32| u * u + v * v, [0; BLOCK]);
         for i in 0..BLOCK {
@@ -108,7 +108,7 @@ struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     fn new(first: &'a Flow<'a>, second: &'a Flow<'a>) -> Self {
-        Self { first, second, taps: Taps::new(second, Border::Zeros), samples: [[0.0; BLOCK]; 2] }
+        Self { first, second, taps: Taps::new(second, 0.0), samples: [[0.0; BLOCK]; 2] }
     }
 
     /// Both channels. One is not finite wherever the move or that channel makes a sample invalid.
@@ -125,6 +125,7 @@ impl<'a> Chain<'a> {
                 simd,
                 [a, b, c, d],
                 &taps.starts.0,
+                taps.count,
                 #[inline(always)]
                 |vector, [[a, b], [c, d], [e, f], [g, h]]| {
                     let weights =
@@ -140,7 +141,7 @@ impl<'a> Chain<'a> {
             )?;
         } else {
             (*us, *vs) = ([f32::NAN; BLOCK], [f32::NAN; BLOCK]);
-            edge |= if any { WHOLE_RUN } else { 0 };
+            edge |= if any { moves.pixels() } else { 0 };
         }
         for i in set_bits(edge) {
             for (channel, out) in self.samples.iter_mut().enumerate() {

@@ -3,12 +3,21 @@
 use super::Size;
 use crate::cpu::{Cpu, MAX_WORKERS, SMALL};
 use crate::error::{Error, Result, ensure_len};
+use core::ops::Range;
 use pulp::{Simd, WithSimd};
+
+/// Up to [`BLOCK`](super::block::BLOCK) pixels from (`x`, `y`) rightwards.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub x: usize,
+    pub y: usize,
+    pub count: usize,
+}
 
 /// What is done for each run of `N` images. Every worker makes its own.
 pub(super) trait Runs<T, const N: usize> {
-    /// Fills the runs that start at (`x`, `y`). It must be `#[inline(always)]`.
-    fn fill<S: Simd>(&mut self, simd: S, x: usize, y: usize, outs: [&mut [T]; N]) -> Option<()>;
+    /// Fills one run of each image. It must be `#[inline(always)]`.
+    fn fill<S: Simd>(&mut self, simd: S, run: Run, outs: [&mut [T]; N]) -> Option<()>;
 }
 
 /// Fills `outs`, interleaved images of `size`, on the threads and with the instructions of `cpu`.
@@ -20,20 +29,15 @@ pub(super) fn each_run<W: Runs<T, N>, T: Send, const N: usize>(
     start: impl Fn() -> W + Sync,
 ) -> Result {
     outs.iter().try_for_each(|out| ensure_len("values of the output", size.values(), out.len()))?;
-    let (row, height) =
-        (size.width.saturating_mul(size.channels), size.height.div_ceil(cpu.workers().max(1)));
-    let mut bands = heapless::Vec::<_, MAX_WORKERS>::new();
-    for _ in 0..cpu.workers() {
-        let _ = bands.push(take(&mut outs, height * row));
-    }
-    cpu.split_rows(&mut bands, 1, size.values().saturating_mul(4 * N), |first, bands| {
-        for (band, outs) in (first..).zip(bands) {
-            let rows = outs.first().and_then(|out| out.len().checked_div(row)).unwrap_or(0);
-            let (size, outs) = (Size { height: rows, ..size }, take(outs, usize::MAX));
-            cpu.dispatch(Band { start: &start, size, first: band * height, outs })
-                .ok_or(Error::internal("rows"))?;
-        }
-        Ok(())
+    let (row, shares) =
+        (size.width.saturating_mul(size.channels), cpu.shares(size.values().saturating_mul(4 * N)));
+    let each = size.height.div_ceil(shares.max(1));
+    let bands = (0..shares).map(|band| {
+        let size = Size { height: size.height.saturating_sub(band * each).min(each), ..size };
+        (size, band * each, take(&mut outs, each * row))
+    });
+    cpu.each(bands, |(size, first, outs)| {
+        cpu.dispatch(Band { start: &start, size, first, outs }).ok_or(Error::internal("rows"))
     })
 }
 
@@ -57,7 +61,11 @@ impl<F: Fn() -> W, W: Runs<T, N>, T, const N: usize> WithSimd for Band<'_, F, T,
         }
         let mut work = (self.start)();
         for (x, y, count) in self.size.blocks() {
-            work.fill(simd, x, self.first + y, take(&mut self.outs, count * self.size.channels))?;
+            work.fill(
+                simd,
+                Run { x, y: self.first + y, count },
+                take(&mut self.outs, count * self.size.channels),
+            )?;
         }
         Some(())
     }
@@ -76,12 +84,12 @@ fn take<'a, T, const N: usize>(lists: &mut [&'a mut [T]; N], count: usize) -> [&
 /// The parts that an image is summed in. They do not depend on the threads, so neither does a sum.
 const BANDS: usize = if SMALL { 1 } else { MAX_WORKERS };
 
-/// The result of `work(first_row, size)`, which must be `#[inline(always)]`, for each band of rows.
+/// The result of `work(rows)`, which must be `#[inline(always)]`, for each band of rows.
 #[inline(always)]
 pub(super) fn each_band<T: Copy + Default + Send>(
     cpu: Cpu<'_>,
     size: Size,
-    work: impl Fn(usize, Size) -> T + Sync,
+    work: impl Fn(Range<usize>) -> Result<T> + Sync,
 ) -> Result<[T; BANDS]> {
     // Each band has a cost of its own, so a small image has few.
     let rows = size.height.div_ceil(BANDS).max(4096 / size.width.max(1)).max(1);
@@ -89,11 +97,10 @@ pub(super) fn each_band<T: Copy + Default + Send>(
     let used = results.get_mut(..size.height.div_ceil(rows)).unwrap_or_default();
     cpu.split_rows(used, 1, size.values(), |first, results| {
         for (band, result) in (first..).zip(results) {
-            let size = Size { height: size.height.saturating_sub(band * rows).min(rows), ..size };
             *result = cpu.vectorize(
                 #[inline(always)]
-                || work(band * rows, size),
-            );
+                || work(band * rows..size.height.min((band + 1) * rows)),
+            )?;
         }
         Ok(())
     })?;

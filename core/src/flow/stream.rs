@@ -129,6 +129,7 @@ impl AdjacencyRows {
         let (mut buffer, mut row) = ([0; BUFFER], self.next_table_row);
         io::seek(source, start + row as u64 * table.row_bytes as u64)?;
         let out = &mut Ids::of_mut(out);
+        out.bytes.fill(0);
         let step = (BUFFER / table.row_bytes.max(1)).max(1);
         for (index, pixels) in mask.chunks(step).enumerate() {
             let rows = buffer.at_mut(..count_masked(pixels) * table.row_bytes)?;

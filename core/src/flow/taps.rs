@@ -1,9 +1,11 @@
 //! The pixels of one run with their flow, and where they sample an image.
 
 use super::block::{BLOCK, Block, Spare, Values};
-use super::gather::{exceeds, floor, lane_numbers, load, put, sign_bits};
+use super::gather::{all_bits, exceeds, floor, lane_numbers, load, put, sign_bits};
+use super::runs::Run;
 use super::sample::FAR;
-use super::{Bilinear, Border, Flow, Image};
+use super::{Bilinear, Flow, Image};
+use crate::cpu::SMALL;
 use crate::memory::{Aligned, Element};
 use bytemuck::{cast, must_cast_slice_mut};
 use pulp::Simd;
@@ -11,23 +13,27 @@ use pulp::Simd;
 /// One bit for each pixel of a run.
 pub(super) type Pixels = u64;
 
-pub(super) const WHOLE_RUN: Pixels = Pixels::MAX >> (64 - BLOCK);
-
 /// The pixels of a run and their flow.
 #[derive(Clone, Copy)]
 pub(super) struct Moves<'a> {
-    pub x: usize,
-    pub y: usize,
+    pub run: Run,
+    /// Values past the run's end mean nothing.
     pub flow: [Values<'a>; 2],
     /// The greatest magnitude that is valid flow.
     pub limit: f32,
 }
 
 impl<'a> Moves<'a> {
-    /// The run of `flow` that starts at (`x`, `y`).
     #[inline(always)]
-    pub fn new(flow: &'a Flow<'_>, x: usize, y: usize, [u, v]: &'a mut [Spare; 2]) -> Self {
-        Self { x, y, flow: [flow.run(x, y, 0, u), flow.run(x, y, 1, v)], limit: flow.limit }
+    pub fn new(flow: &'a Flow<'_>, run: Run, [u, v]: &'a mut [Spare; 2]) -> Self {
+        let Run { x, y, .. } = run;
+        Self { run, flow: [flow.run_on(x, y, 0, u), flow.run_on(x, y, 1, v)], limit: flow.limit }
+    }
+
+    /// Every pixel of the run.
+    #[inline(always)]
+    pub fn pixels(&self) -> Pixels {
+        Pixels::MAX.wrapping_shr(Pixels::BITS.wrapping_sub(self.run.count as u32))
     }
 
     /// Where pixel `i` moves to. With invalid flow, that is outside every image.
@@ -35,12 +41,12 @@ impl<'a> Moves<'a> {
     pub fn target(&self, i: usize) -> Bilinear {
         let (u, v) = (self.flow[0].at(i), self.flow[1].at(i));
         let u = if (u.abs() <= self.limit) & (v.abs() <= self.limit) { u } else { f32::NAN };
-        Bilinear::moved(self.x as i32 + i as i32, self.y as i32, u, v)
+        Bilinear::moved(self.run.x as i32 + i as i32, self.run.y as i32, u, v)
     }
 }
 
 /// The bits of a NaN, and of a mask that is set.
-pub(super) const OUTER: u32 = u32::MAX;
+const OUTER: u32 = u32::MAX;
 
 /// The corners of the inner pixels of a run: those that have flow, and all four corners in the
 /// image. Every other pixel starts at 0 and has a `right` of [`OUTER`], so kernels need no branch.
@@ -49,13 +55,16 @@ pub(super) struct Taps {
     pub starts: Aligned<Block<u32>>,
     pub right: Aligned<Block>,
     pub down: Aligned<Block>,
+    /// The pixels in the run. Only the vectors that hold them are up to date.
+    pub count: usize,
+    all_inner: bool,
     /// In bytes, to the next pixel and the next row.
     strides: [u32; 2],
     /// The last column and row, and the first start that is too near the end to read from.
     ends: [u32; 3],
     /// The middle of the image.
     centre: [f32; 2],
-    /// How far beyond its edge the image is seen, with a pixel to spare for rounding.
+    /// How far beyond the centres of its outer pixels the image is seen.
     margin: f32,
 }
 
@@ -64,7 +73,7 @@ impl Taps {
     const REACH: usize = 16;
 
     /// Room for the runs that sample `image`.
-    pub fn new<T: Element>(image: &Image<'_, T>, border: Border) -> Self {
+    pub fn new<T: Element>(image: &Image<'_, T>, margin: f32) -> Self {
         let (size, [step, row_stride, _]) = (image.size(), image.strides());
         let bytes = |values: usize| values.wrapping_mul(size_of::<T>());
         let furthest = bytes(image.offset(1, 1, size.channels.wrapping_sub(1)));
@@ -76,21 +85,28 @@ impl Taps {
             starts: Aligned([0; BLOCK]),
             right: Aligned([0.0; BLOCK]),
             down: Aligned([0.0; BLOCK]),
+            count: 0,
+            all_inner: false,
             strides: [bytes(step) as u32, bytes(row_stride) as u32],
             ends: [x, y, if readable { i32::try_from(end).unwrap_or(0) as u32 } else { 0 }],
             centre: [0.5 * x as f32, 0.5 * y as f32],
-            margin: if border == Border::Zeros { 2.0 } else { f32::INFINITY },
+            margin,
         }
     }
 
     /// Returns whether any pixel is inner, and those that are not but may still see the image.
     #[inline(always)]
     pub fn locate<S: Simd>(&mut self, simd: S, moves: &Moves<'_>) -> Option<(bool, Pixels)> {
-        let (Moves { x, y, flow: [u, v], limit }, [last_x, last_y, end]) = (*moves, self.ends);
+        let (Moves { run: Run { x, y, count }, flow: [u, v], limit }, [last_x, last_y, end]) =
+            (*moves, self.ends);
         let [step, row_stride] = self.strides;
-        let (mut columns, mut outers) =
-            (simd.add_u32s(lane_numbers(simd), simd.splat_u32s(x as u32)), 0);
+        let mut columns = simd.add_u32s(lane_numbers(simd), simd.splat_u32s(x as u32));
+        let mut any_outside = simd.splat_u32s(0);
+        self.count = count;
         for vector in 0..BLOCK / S::F32_LANES {
+            if vector * S::F32_LANES >= count {
+                break;
+            }
             let (u, v) = (load(simd, u.0, vector)?, load(simd, v.0, vector)?);
             let ((dx, whole_u), (dy, whole_v)) = (floor(simd, u), floor(simd, v));
             let (left, top) =
@@ -115,22 +131,27 @@ impl Taps {
             put(simd, must_cast_slice_mut(&mut self.starts.0), vector, cast(start))?;
             put(simd, &mut self.right.0, vector, cast(right))?;
             put(simd, &mut self.down.0, vector, simd.sub_f32s(v, whole_v))?;
-            outers |= sign_bits(simd, signs) << (vector * S::F32_LANES);
+            any_outside = simd.or_u32s(any_outside, outside);
             columns = simd.add_u32s(columns, simd.splat_u32s(S::F32_LANES as u32));
         }
-        Some((outers != WHOLE_RUN, if outers == 0 { 0 } else { self.seeing(simd, moves, outers)? }))
+        self.all_inner = sign_bits(simd, any_outside) == 0;
+        if self.all_inner { Some((true, 0)) } else { self.sort_out(simd, moves) }
     }
 
-    /// Those of `pixels` that may see the image.
+    /// The result of [`locate`](Self::locate) for a run that has outer pixels.
     #[inline(always)]
-    fn seeing<S: Simd>(&self, simd: S, moves: &Moves<'_>, pixels: Pixels) -> Option<Pixels> {
-        let (Moves { x, y, flow: [u, v], limit }, lanes) = (*moves, S::F32_LANES);
+    fn sort_out<S: Simd>(&self, simd: S, moves: &Moves<'_>) -> Option<(bool, Pixels)> {
+        let (Moves { run: Run { x, y, count }, flow: [u, v], limit }, lanes) =
+            (*moves, S::F32_LANES);
         let [half_x, half_y] = self.centre;
         // The second bound leaves out most invalid flow. Asking about the rest is harmless.
         let reach = |half: f32| (half + self.margin).min(limit + FAR);
-        let (mut left, mut blind) = (pixels, 0);
-        while left != 0 {
-            let vector = left.trailing_zeros() as usize / lanes;
+        let (mut outers, mut blind) = (0, 0);
+        for vector in 0..count.min(BLOCK).div_ceil(lanes) {
+            let own = sign_bits(simd, cast(load(simd, &self.right.0, vector)?));
+            if own == 0 {
+                continue;
+            }
             let columns = load(simd, &COLUMNS, vector)?;
             let from_x = simd.add_f32s(columns, simd.splat_f32s(x as i32 as f32 - half_x));
             let across = simd.add_f32s(from_x, load(simd, u.0, vector)?);
@@ -140,10 +161,20 @@ impl Taps {
                 exceeds(simd, &[across], reach(half_x)),
                 exceeds(simd, &[down], reach(half_y)),
             );
+            outers |= own << (vector * lanes);
             blind |= sign_bits(simd, all_bits(simd, beyond)) << (vector * lanes);
-            left &= !(((1 << lanes) - 1) << (vector * lanes));
         }
-        Some(pixels & !blind)
+        Some((moves.pixels() & !outers != 0, moves.pixels() & outers & !blind))
+    }
+
+    /// `value` in the lanes of inner pixels, and 0 in the others, which `right` tells.
+    #[inline(always)]
+    pub fn clear_outer<S: Simd>(&self, simd: S, value: S::f32s, right: S::f32s) -> S::f32s {
+        if !SMALL && self.all_inner {
+            return value;
+        }
+        let outer = simd.equal_u32s(cast(right), simd.splat_u32s(OUTER));
+        simd.select_f32s(outer, simd.splat_f32s(0.0), value)
     }
 }
 
@@ -155,9 +186,3 @@ const COLUMNS: Block = {
     }
     columns
 };
-
-/// All ones where `mask` is set, and 0 elsewhere.
-#[inline(always)]
-fn all_bits<S: Simd>(simd: S, mask: S::m32s) -> S::u32s {
-    simd.select_u32s(mask, simd.splat_u32s(u32::MAX), simd.splat_u32s(0))
-}

@@ -2,7 +2,7 @@
 
 use super::block::round;
 use super::pixels::{by_pixels, by_words};
-use super::runs::{Runs, each_run};
+use super::runs::{Run, Runs, each_run};
 use super::taps::{Moves, Pixels, Taps};
 use super::{Bilinear, Flow, Image, Layout, Size};
 use crate::cpu::{Cpu, SMALL};
@@ -85,7 +85,8 @@ fn warp_interleaved<T: Level>(
 ) -> Result {
     let channels = image.size().channels;
     let packed = if image.strides()[0] == channels { size_of::<T>() * channels } else { 0 };
-    let work = || Warp { image, flow, border, packed, taps: Taps::new(image, border) };
+    let margin = if border == Border::Zeros { 1.0 } else { f32::INFINITY };
+    let work = || Warp { image, flow, border, packed, taps: Taps::new(image, margin) };
     each_run(cpu, Size { channels, ..flow.size() }, [out], work)
 }
 
@@ -100,9 +101,9 @@ struct Warp<'a, T: Level> {
 
 impl<T: Level> Runs<T, 1> for Warp<'_, T> {
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, x: usize, y: usize, [out]: [&mut [T]; 1]) -> Option<()> {
+    fn fill<S: Simd>(&mut self, simd: S, run: Run, [out]: [&mut [T]; 1]) -> Option<()> {
         let (image, mut spares) = (self.image, [None; 2]);
-        let moves = Moves::new(self.flow, x, y, &mut spares);
+        let moves = Moves::new(self.flow, run, &mut spares);
         let ((any, edge), taps) = (self.taps.locate(simd, &moves)?, &self.taps);
         match (size_of::<T>(), self.packed) {
             _ if !any => out.fill(T::zeroed()),
@@ -128,7 +129,7 @@ fn sample_each<T: Level>(
     pixels: Pixels,
     out: &mut [T],
 ) {
-    let Moves { x, y, flow: [u, v], limit } = *moves;
+    let Moves { run: Run { x, y, .. }, flow: [u, v], limit } = *moves;
     let Size { width, height, channels } = image.size();
     let place = |at: i32, length: usize| match border {
         Border::Zeros => at as usize,

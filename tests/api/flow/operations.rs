@@ -1,7 +1,7 @@
 //! Every operation against a naive version in `f64`, at every SIMD level and in every layout.
 
 use graflow::core::flow::{self, Border, Flow, INVALID, Image, Layout, Level, Size, Tolerance};
-use graflow::{Cpu, Threads};
+use graflow::{Cpu, Threads, flow::FlowField};
 use graflow_tests::{assert_close, seeded};
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -130,7 +130,8 @@ fn resize_matches_across_strips_of_columns() {
     let value = |i: usize| if i % 997 == 5 { INVALID } else { (i % 89) as f32 / 16.0 };
     let values: Vec<_> = (0..4001 * 3 * 2).map(value).collect();
     let field = Flow::new(&values, Size::new(4001, 3, 2), Layout::Planar).unwrap();
-    for width in [1, 3, 1280, 2500, 4000, 4001, 4002, 9000] {
+    for width in [1, 3, 1280, 2001, 2500, 4000, 4001, 4002, 6001, 9000] {
+        check_resize(&field, width, 2);
         check_resize(&field, width, 4);
     }
 }
@@ -196,7 +197,10 @@ proptest! {
             let (within, outliers) = ((error <= 1.1).into(), (error > 1.1f32.max(0.05 * u.hypot(v))).into());
             expected += flow::Score { sum: error.into(), pixels: 1, within, outliers, missing: 0 };
         }
-        for cpu in Cpu::levels() {
+        // Dense rows are joined into one.
+        let dense = [ours, truth].map(|field| FlowField::from_view(&field).unwrap());
+        let pairs = [[ours, truth], [dense[0].view(), truth], [dense[0].view(), dense[1].view()]];
+        for (cpu, [ours, truth]) in Cpu::levels().flat_map(|cpu| pairs.map(|pair| (cpu, pair))) {
             let found = flow::endpoint_error(cpu, &ours, &truth, 1.1).unwrap();
             prop_assert_eq!(flow::Score { sum: expected.sum, ..found }, expected);
             assert_close(&[found.sum as f32], &[expected.sum as f32], 1e-5);
@@ -228,9 +232,12 @@ fn threads_change_nothing_and_empty_fields_work() {
             flow::color_wheel(cpu, &field, None, &mut rgb).unwrap();
             let mut resized = vec![0.0; 4 * size.values()];
             flow::resize(cpu, &field, 2 * size.width, 2 * size.height, &mut resized).unwrap();
+            let mut shrunk = vec![0.0; 2 * (size.width * 9 / 10) * (size.height * 9 / 10)];
+            flow::resize(cpu, &field, size.width * 9 / 10, size.height * 9 / 10, &mut shrunk)
+                .unwrap();
             let other = Flow::new(&warped, size, Layout::Planar).unwrap();
             let score = flow::endpoint_error(cpu, &field, &other, 9.0).unwrap();
-            (composed, warped, rgb, score, resized)
+            (composed, warped, rgb, score, resized, shrunk)
         });
         assert!(serial == parallel && serial.3.within == size.pixels() as u64);
     }
