@@ -160,6 +160,8 @@ impl System<'_> {
                             *mirrored = add_combination(*mirrored, block, own);
                         }
                     }
+                    // If the compiler saw what becomes of the sums, it would transpose every block.
+                    let sums = if SMALL { sums } else { core::hint::black_box(sums) };
                     if let Some(out) = out.get_mut(row - first) {
                         *out = from_fn(|i| sums.get(i).map_or(0.0, total));
                     }

@@ -64,19 +64,59 @@ impl Frames<'_> {
         Some(Bilinear::moved(x as i32, y as i32, u, v))
     }
 
-    /// For each pixel of the target, the least source depth that lands on it.
-    fn project_depth(&self, front: &mut [u16]) -> Result {
+    /// Lowers the pixels of `front`, which are the target's from `first` on, to the depth of the
+    /// source pixel (`x`, `y`) if it lands there. Returns whether it lands on another.
+    #[inline(always)]
+    fn project(&self, x: usize, y: usize, first: usize, front: &mut [u16]) -> bool {
         let Depth { values, width, height, .. } = self.source.depth;
-        front.fill(u16::MAX);
-        for y in 0..height.min(values.len()) {
-            for (x, &depth) in values.row(y, width)?.iter().enumerate().filter(|(_, d)| **d != 0) {
-                let Some(Bilinear { x, y, right, down }) = self.follow(x, y) else { continue };
-                let (x, y) =
-                    ((x + i32::from(right > 0.5)) as usize, (y + i32::from(down > 0.5)) as usize);
-                if x < width && y < height {
-                    let nearest = front.at_mut(y * width + x)?;
-                    *nearest = depth.min(*nearest);
+        let depth = values.get(y * width + x).filter(|&&depth| depth != 0);
+        let Some((&depth, Bilinear { x, y, right, down })) =
+            depth.and_then(|d| Some((d, self.follow(x, y)?)))
+        else {
+            return false;
+        };
+        let (x, y) = ((x + i32::from(right > 0.5)) as usize, (y + i32::from(down > 0.5)) as usize);
+        if x >= width || y >= height {
+            return false;
+        }
+        let nearest = front.get_mut((y * width + x).wrapping_sub(first));
+        nearest.map(|nearest| *nearest = depth.min(*nearest)).is_none()
+    }
+
+    /// For each pixel of the target, the least source depth that lands on it. Each worker has a band
+    /// of rows, and leaves the few pixels that move out of it marked in `strays`.
+    fn project_depth(
+        &self,
+        cpu: Cpu<'_>,
+        shares: usize,
+        front: &mut [u16],
+        strays: &mut [u8],
+    ) -> Result {
+        let Depth { values, width, height, .. } = self.source.depth;
+        let mut rest = (&mut *front, &mut *strays);
+        in_shares(
+            cpu,
+            height.min(values.len()),
+            shares,
+            |rows| (take(&mut rest.0, rows.len() * width), take(&mut rest.1, rows.len() * width)),
+            #[inline(always)]
+            |rows, (front, mut strays)| {
+                front.fill(u16::MAX);
+                for y in rows.clone() {
+                    for (x, stray) in take(&mut strays, width).iter_mut().enumerate() {
+                        *stray = self.project(x, y, rows.start * width, front).into();
+                    }
                 }
+                Ok(())
+            },
+        )?;
+        for (y, row) in strays
+            .chunks(width.max(1))
+            .enumerate()
+            .filter(|(_, row)| shares > 1 && row.contains(&1))
+        {
+            for (x, _) in row.iter().enumerate().filter(|&(_, &stray)| stray != 0) {
+                self.project(x, y, 0, front);
             }
         }
         Ok(())
@@ -121,7 +161,8 @@ pub fn find_matches<'a>(
     let per_pixel = anchors.len().checked_div(pixels).unwrap_or(0).max(1);
     ensure_len("anchors", per_pixel * pixels, anchors.len())?;
     ensure(is_positive(max_step), "the largest step in depth must be above 0")?;
-    frames.project_depth(front)?;
+    let (width, shares) = (source.width, shares(cpu, pixels.saturating_mul(20)));
+    frames.project_depth(cpu, shares, front, usable)?;
     let size = Size::new(source.width, source.height, 1);
     let front = Image::new(front, size, Layout::Planar)?;
     let depths = Image::new(target.values, size, Layout::Planar)?;
@@ -136,8 +177,7 @@ pub fn find_matches<'a>(
         let smooth = least(seen) > 0 && f32::from(step) < max_step * target.units_per_metre;
         Some(smooth && f32::from(behind) < max_step * source.units_per_metre)
     };
-    let (width, shares, mut rest) =
-        (source.width, shares(cpu, pixels.saturating_mul(20)), &mut *usable);
+    let mut rest = &mut *usable;
     in_shares(
         cpu,
         source.height.min(pixels),

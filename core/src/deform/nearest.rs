@@ -18,11 +18,12 @@ impl<const N: usize> Nearest<'_, N> {
         let moved: [u32; N] = from_fn(|at| at.checked_sub(1).map_or(node, |at| nodes[at]));
         let nearer: [f32; N] = from_fn(|at| at.checked_sub(1).map_or(0.0, |at| distances[at]));
         let pick = |choice: bool, a: u32, b: u32| b ^ ((a ^ b) & u32::from(choice).wrapping_neg());
-        for at in 0..N {
-            let (changes, shifts) = (distance < distances[at], distance < nearer[at]);
-            self.nodes[at] = pick(changes, pick(shifts, moved[at], node), nodes[at]);
-            self.distances[at] = least(if shifts { nearer[at] } else { distance }, distances[at]);
-        }
+        let shifts = |at: usize| distance < nearer[at];
+        *self.nodes = from_fn(|at| {
+            pick(distance < distances[at], pick(shifts(at), moved[at], node), nodes[at])
+        });
+        *self.distances =
+            from_fn(|at| least(if shifts(at) { nearer[at] } else { distance }, distances[at]));
     }
 
     /// As [`insert`](Self::insert), but of two nodes that are exactly as near only the lower is kept,

@@ -23,12 +23,18 @@ pub(super) fn in_shares<P: Send>(
     if SMALL {
         return work(0..count, cut(0..count));
     }
-    cpu.each(ranges(count, shares).map(|range| (range.clone(), cut(range))), |(range, part)| {
-        cpu.vectorize(
-            #[inline(always)]
-            || work(range, part),
-        )
-    })
+    let parts = ranges(count, shares).map(|range| (range.clone(), cut(range)));
+    // Out of line, or there would be one copy for one worker and another for several.
+    cpu.each(
+        parts,
+        #[inline(never)]
+        |(range, part)| {
+            cpu.vectorize(
+                #[inline(always)]
+                || work(range, part),
+            )
+        },
+    )
 }
 
 /// How many shares a job of `cost` multiply-adds is worth.

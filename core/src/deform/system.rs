@@ -10,11 +10,14 @@ use crate::index::Groups;
 use crate::memory::Access;
 use core::array::from_fn;
 use core::ops::Range;
+use glam::Vec3;
 
 /// A node's three rotation and three translation unknowns, padded with zeros to fill a vector.
 pub(super) type Six = [f32; 8];
 pub(super) type Block = [Six; 6];
-/// The derivatives of three residuals by one node's unknowns.
+/// The derivatives of three residuals by one node's unknowns. The residuals lie along x, y and z,
+/// so only the first depends on a shift along x, only the second on one along y, and the third not
+/// on a turn about z.
 pub(super) type Jacobian = [Six; 3];
 
 pub(super) const ZERO: Six = [0.0; 8];
@@ -70,7 +73,11 @@ pub(super) fn add_combination<const N: usize>(mut sum: Six, rows: &[Six; N], x: 
 fn add_outer(block: &mut Block, a: &Jacobian, b: &Jacobian) {
     let b = *b;
     for (i, row) in block.iter_mut().enumerate() {
-        *row = add_combination(*row, &b, &[a[0][i], a[1][i], a[2][i]]);
+        *row = match i {
+            2 => add_combination(*row, &[b[0], b[1]], &[a[0][i], a[1][i]]),
+            3 | 4 => add_scaled(*row, a[i - 3][i], &b[i - 3]),
+            _ => add_combination(*row, &b, &[a[0][i], a[1][i], a[2][i]]),
+        };
     }
 }
 
@@ -93,14 +100,17 @@ impl Rows<'_> {
     ) -> Result {
         let ([first_row, first_block], mut later) = (self.first, jacobians.iter());
         // The square counts once, in the highest row.
-        let mut square = residuals.iter().map(|residual| residual * residual).sum::<f32>();
+        if let Some(sum) =
+            nodes.first().and_then(|node| self.sums.get_mut(node.wrapping_sub(first_row) as usize))
+        {
+            *sum += Vec3::from(residuals).length_squared();
+        }
         for &node in nodes {
             let Some(own) = later.next() else { break };
-            let (slots, square) = (slots.split_off(..later.len()), core::mem::take(&mut square));
-            let row = node.wrapping_sub(first_row) as usize;
+            let (row, slots) =
+                (node.wrapping_sub(first_row) as usize, slots.split_off(..later.len()));
             let Some(right) = self.right.get_mut(row) else { continue };
             *right = add_combination(*right, own, &residuals.map(|residual| -residual));
-            *self.sums.at_mut(row)? += square;
             add_outer(self.diagonal.at_mut(row)?, own, own);
             for (other, slot) in later.clone().zip(slots.unwrap_or_default()) {
                 add_outer(self.blocks.at_mut(slot.wrapping_sub(first_block) as usize)?, own, other);

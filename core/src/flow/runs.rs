@@ -36,9 +36,14 @@ pub(super) fn each_run<W: Runs<T, N>, T: Send, const N: usize>(
         let size = Size { height: size.height.saturating_sub(band * each).min(each), ..size };
         (size, band * each, take(&mut outs, each * row))
     });
-    cpu.each(bands, |(size, first, outs)| {
-        cpu.dispatch(Band { start: &start, size, first, outs }).ok_or(Error::internal("rows"))
-    })
+    // Out of line, or there would be one copy for one worker and another for several.
+    cpu.each(
+        bands,
+        #[inline(never)]
+        |(size, first, outs)| {
+            cpu.dispatch(Band { start: &start, size, first, outs }).ok_or(Error::internal("rows"))
+        },
+    )
 }
 
 /// The rows from `first` on.

@@ -127,14 +127,14 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_adjacency_rows_next(_, {999}, {8, 4, 999}, {8, 999});
     ]
     [
-        graflow_deform_graph_build(_, _, (a.wrapping_mul(b)), (n.wrapping_mul(m)), {bytes}, bytes, (&raw mut (*held).deform));
+        graflow_deform_graph_build(_, _, (a.wrapping_mul(b)), (n.wrapping_mul(m)), _, {bytes}, bytes, (&raw mut (*held).deform));
         graflow_deform_graph_edges((&raw const (*held).deform), {n, 2}, n, out);
         graflow_skin_softmax(_, [n, 3], n, _, _, {a, b});
         graflow_skin_warp(_, [n, 3], [n], n, _, {bytes}, bytes, {a, 3});
-        graflow_deform_solve(_, _, _, {bytes}, bytes, (c.list::<graflow_motion>(&[n]).cast_mut()), {n}, out);
+        graflow_deform_solve(_, _, _, _, {bytes}, bytes, (c.list::<graflow_motion>(&[n]).cast_mut()), {n}, out);
         graflow_track(_, _, (a.wrapping_mul(b)), (n.wrapping_mul(m)), _, {bytes}, bytes, out);
         { let skin = if c.any() { c.any() } else { &raw const (*held).deform.skin }; }
-        graflow_matches_find(_, skin, (n.wrapping_mul(m)), _, _, {bytes}, bytes, {m, a}, (m.saturating_mul(a)), out);
+        graflow_matches_find(_, skin, (n.wrapping_mul(m)), _, _, _, {bytes}, bytes, {m, a}, (m.saturating_mul(a)), out);
     ]
     [
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_load(file, size, 0, {bytes}, bytes, (c.new_hetero()));
