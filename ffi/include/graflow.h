@@ -3105,6 +3105,7 @@ graflow_status graflow_deform_graph_build(const struct graflow_surface *surface,
                                           const struct graflow_deform_options *options,
                                           size_t max_pixels,
                                           size_t max_nodes,
+                                          const struct graflow_pool *pool,
                                           void *memory,
                                           size_t memory_bytes,
                                           struct graflow_deform_graph *graph,
@@ -3199,6 +3200,7 @@ size_t graflow_deform_solve_bytes(struct graflow_solve_capacity capacity);
 graflow_status graflow_deform_solve(const struct graflow_deform_problem *problem,
                                     const struct graflow_solve_options *options,
                                     struct graflow_solve_capacity capacity,
+                                    const struct graflow_pool *pool,
                                     void *scratch,
                                     size_t scratch_bytes,
                                     struct graflow_motion *motions,
@@ -3250,6 +3252,7 @@ graflow_status graflow_matches_find(const struct graflow_frame_pair *pair,
                                     size_t node_count,
                                     float max_step,
                                     uint32_t per_node,
+                                    const struct graflow_pool *pool,
                                     void *scratch,
                                     size_t scratch_bytes,
                                     struct graflow_match *matches,
@@ -3530,8 +3533,8 @@ graflow_status graflow_adjacency_rows_open(void *memory,
  * Reads the next image row into `mask[width]`, `anchors[num_adja][width]` and
  * `neighbours[num_neigb][width]`.
  *
- * Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error
- * the outputs are void, and the same row can be tried again.
+ * Anchors are int16_t, or int32_t with `GRAFLOW_FRAME_INT32`. After an error the outputs are void,
+ * and the same row can be tried again.
  */
 graflow_status graflow_adjacency_rows_next(struct graflow_adjacency_rows *rows,
                                            uint8_t *mask,

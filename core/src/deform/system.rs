@@ -69,7 +69,8 @@ pub(super) fn add_combination<const N: usize>(mut sum: Six, rows: &[Six; N], x: 
 }
 
 /// `block += transpose(a) * b`.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn add_outer(block: &mut Block, a: &Jacobian, b: &Jacobian) {
     let b = *b;
     for (i, row) in block.iter_mut().enumerate() {
@@ -123,7 +124,7 @@ impl Rows<'_> {
 impl System<'_> {
     /// Leaves only `damping` on the diagonal, and has `add`, which must be `#[inline(always)]`, add
     /// to each worker's rows. Returns the sum of the squared residuals, and of what `add` returned.
-    #[inline(always)]
+    #[inline(never)]
     pub fn assemble(
         &mut self,
         cpu: Cpu<'_>,

@@ -19,23 +19,26 @@ fn view(array: &Array) -> Flow<'_> {
     Flow::from_tensor(array.view(), Layout::Planar).unwrap()
 }
 
-/// Expects the first output to be what `direct` writes.
+/// Expects the first output to be what `direct` writes at some SIMD level.
 fn expect<T: Element>(
     case: &mut Case,
-    direct: impl Fn(&[Array], &mut [T]) -> graflow_core::Result + 'static,
+    direct: impl Fn(Cpu<'_>, &[Array], &mut [T]) -> graflow_core::Result + 'static,
 ) -> Result {
     case.expect(move |inputs, outputs| {
-        let mut expected = vec![T::zeroed(); outputs[0].view().len()];
-        direct(inputs, &mut expected).unwrap();
-        assert_eq!(outputs[0].as_slice::<T>().unwrap(), expected);
+        let found = outputs[0].as_slice::<T>().unwrap();
+        assert!(Cpu::levels().any(|cpu| {
+            let mut expected = vec![T::zeroed(); found.len()];
+            direct(cpu, inputs, &mut expected).unwrap();
+            found == expected
+        }));
     });
     Ok(())
 }
 
 fn expect_warp<T: Level>(case: &mut Case, layout: Layout, border: Border) -> Result {
-    expect::<T>(case, move |inputs, out| {
+    expect::<T>(case, move |cpu, inputs, out| {
         let image = Image::from_tensor(inputs[1].view(), layout)?;
-        flow::warp(Cpu::scalar(), &image, &view(&inputs[0]), border, out)
+        flow::warp(cpu, &image, &view(&inputs[0]), border, out)
     })
 }
 
@@ -59,14 +62,14 @@ fn operators() {
     suite.case("compose", |case| {
         let (both, _) = fields::<2>(case)?;
         case.add(&FlowCompose, &both, &[])?;
-        expect(case, move |inputs, out| {
+        expect(case, move |cpu, inputs, out| {
             flow::compose(cpu, &view(&inputs[0]), &view(&inputs[1]), out)
         })
     });
     suite.case("resize", |case| {
         let (field, [height, width]) = fields::<1>(case)?;
         case.add(&FlowResize, &field, &[("size", Attr::Axes(&[width, height]))])?;
-        expect(case, move |inputs, out| {
+        expect(case, move |cpu, inputs, out| {
             let field = view(&inputs[0]);
             flow::resize(cpu, &field, field.size().height, field.size().width, out)
         })
@@ -75,7 +78,7 @@ fn operators() {
         let (both, _) = fields::<2>(case)?;
         case.add(&FlowConsistency, &both, &[("absolute", 0.3.into())])?;
         let tolerance = Tolerance { absolute: 0.3, ..Tolerance::USUAL };
-        expect(case, move |inputs, out| {
+        expect(case, move |cpu, inputs, out| {
             flow::consistency(cpu, &view(&inputs[0]), &view(&inputs[1]), tolerance, out)
         })
     });
@@ -94,7 +97,7 @@ fn operators() {
     suite.case("color", |case| {
         let (field, _) = fields::<1>(case)?;
         case.add(&FlowColor, &field, &[])?;
-        expect(case, move |inputs, out| {
+        expect(case, move |cpu, inputs, out| {
             flow::color_wheel(cpu, &view(&inputs[0]), None, out).map(drop)
         })
     });
