@@ -181,6 +181,24 @@ static void axes(void) {
     }
 }
 
+static void strides(void) {
+    /* A matrix of 10 rows and 9 columns: twice its transpose, with the last row first. */
+    graflow_strided view = {GRAFLOW_DTYPE_F32, 3, {2, 9, 10}, {0, 1, -9}, 81, 90};
+    const graflow_strided column = {GRAFLOW_DTYPE_I16, 1, {2}, {3}, 1, 6};
+    const int16_t values[] = {7, 8};
+    int16_t matrix[] = {1, 2, 3, 4, 5, 6};
+    OK(graflow_strided_read(&view, x, out, &error));
+    EACH(i, 180) CHECK(out[i] == x[(9 - i % 10) * 9 + i / 10 % 9]);
+    memcpy(spare, w, sizeof w);
+    OK(graflow_strided_add(&view, out, &pool, spare, &error));
+    EACH(i, 90) NEAR(spare[i], w[i] + 2 * x[i]);
+    OK(graflow_strided_write(&column, values, matrix, &error));
+    SAME(matrix, int16_t, 1, 7, 3, 4, 8, 6);
+    for (view.start = 80; view.start <= 82; view.start += 2) {
+        CHECK(graflow_strided_read(&view, x, out, &error) == GRAFLOW_ERROR_INVALID);
+    }
+}
+
 enum { BATCH = 2, TAPS = 6, UNDER = BATCH * 7 * 6, MADE = BATCH * 4 * 5 };
 static const graflow_window window = {BATCH, 2, {{7, 4, 3, 2, 1, 1, 1}, {6, 5, 2, 1, 2, 1, 0}}};
 
@@ -247,7 +265,7 @@ int main(void) {
     EACH(level, count) {
         pool.simd = levels[level];
         CHECK(fuses() == (level > 0));
-        products(), groups(), elements(), axes(), windows();
+        products(), groups(), elements(), axes(), strides(), windows();
     }
     pool.simd = levels[count - 1] == GRAFLOW_SIMD_NEON ? GRAFLOW_SIMD_AVX2 : GRAFLOW_SIMD_NEON;
     CHECK(graflow_floats_map(out, 1, GRAFLOW_FUNCTION_NEG, false, &pool, &error) == GRAFLOW_ERROR_UNSUPPORTED);

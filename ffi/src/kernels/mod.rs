@@ -4,4 +4,5 @@ pub mod elementwise;
 pub mod groups;
 pub mod multiply;
 pub mod reduce;
+pub mod strided;
 pub mod window;

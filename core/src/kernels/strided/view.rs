@@ -23,6 +23,21 @@ pub struct View {
 }
 
 impl View {
+    /// The elements from position `start` on, `steps` apart along each axis, as in numpy or
+    /// DLPack. All must lie within a slice of `len` elements.
+    pub fn new(shape: Shape, start: usize, steps: [isize; MAX_RANK], len: usize) -> Result<Self> {
+        let mut ends = [Some(start); 2];
+        for (&count, step) in shape.iter().zip(steps) {
+            let last = isize::try_from(count.saturating_sub(1)).ok();
+            let reach = last.and_then(|last| last.checked_mul(step));
+            let end = &mut ends[usize::from(step > 0)];
+            *end = end.zip(reach).and_then(|(end, reach)| end.checked_add_signed(reach));
+        }
+        let inside = ends.iter().all(|end| end.is_some_and(|end| end < len));
+        ensure(inside || shape.elements()? == 0, "a view reaches outside its tensor")?;
+        Ok(Self { shape, start, steps: steps.map(isize::cast_unsigned) })
+    }
+
     /// A row-major tensor.
     pub fn dense(shape: Shape) -> Result<Self> {
         shape.elements()?;
