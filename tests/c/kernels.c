@@ -232,6 +232,10 @@ static void convolve(size_t inputs, size_t outputs, size_t group_count, bool tra
 
 static void windows(void) {
     enum { CHANNELS = 9 };
+    const graflow_window vast = {1, 3, {{SIZE_MAX, 1, 1, 1, 1, 0, 0}, {2, 1, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 1, 0, 0}}};
+    const graflow_convolution empty = {window, 0, 1, 1, 0, NULL, {0, 0, 0}};
+    CHECK(graflow_window_pool(&vast, GRAFLOW_POOLING_MAX, x, 1, &pool, out, &error) == GRAFLOW_ERROR_OVERFLOW);
+    CHECK(graflow_convolution_bytes(&empty, 1) == SIZE_MAX);
     EACH(transposed, 2) convolve(3, 20, 1, transposed), convolve(4, 6, 2, transposed), convolve(9, 9, 9, transposed);
     EACH(how, GRAFLOW_POOLING_PADDED_MEAN + 1) {
         OK(graflow_window_pool(&window, how, x, CHANNELS, &pool, out, &error));

@@ -56,6 +56,11 @@ impl graflow_window {
             axis.check()?;
             (under, made) = (under.saturating_mul(input), made.saturating_mul(output));
         }
+        // An empty axis must not hide that the others overflow.
+        for lengths in [axes.map(|axis| axis.input), axes.map(|axis| axis.output)] {
+            let pixels = lengths.iter().try_fold(self.batch, |all, &n| all.checked_mul(n.max(1)));
+            pixels.ok_or(Error::overflow("pixels of a window"))?;
+        }
         Ok((Window { batch: self.batch, axes }, [under, made]))
     }
 }
@@ -133,7 +138,9 @@ impl Args {
         let graflow_convolution { inputs, outputs, groups, .. } = *given;
         let ((window, [under, made]), [transposed]) =
             (given.window.get()?, flags("flags", given.flags)?);
-        let each = inputs.checked_div(groups).ok_or(Error::invalid("groups must be at least 1"))?;
+        let each = inputs.checked_div(groups).filter(|&each| each > 0 && outputs > 0);
+        let each =
+            each.ok_or(Error::invalid("a convolution needs groups, and channels in each"))?;
         let job = Convolution {
             groups,
             bias: unsafe { self.optional("bias", given.bias, outputs) }?,

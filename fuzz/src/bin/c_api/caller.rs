@@ -5,7 +5,7 @@ use super::held::Held;
 use super::values::Any;
 use graflow_fuzz::Choices;
 use std::alloc::{Layout, alloc_zeroed, dealloc};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::null_mut;
 
 /// A longer list is passed as null.
@@ -22,6 +22,12 @@ pub struct Caller<'a> {
     pub choices: Choices<'a>,
     pub sizes: Cell<Sizes>,
     pub held: *mut Held,
+    /// The calls that succeeded.
+    pub succeeded: RefCell<Vec<&'static str>>,
+    /// What frees each handle that is on the heap.
+    pub frees: RefCell<Vec<Box<dyn FnOnce()>>>,
+    /// Where all files are.
+    pub folder: OnceCell<tempfile::TempDir>,
     /// Each is exactly as long as it must be. All live to the end, since handles borrow them.
     buffers: RefCell<Vec<(*mut u8, Layout)>>,
     /// The buffers of the call being prepared, and their lengths.
@@ -30,9 +36,9 @@ pub struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub fn new(data: &'a [u8]) -> Self {
-        let (sizes, buffers, current) = Default::default();
-        let mut new =
-            Self { choices: Choices::new(data), sizes, held: null_mut(), buffers, current };
+        let (sizes, succeeded, frees, folder, buffers, current) = Default::default();
+        let (choices, held) = (Choices::new(data), null_mut());
+        let mut new = Self { choices, sizes, held, succeeded, frees, folder, buffers, current };
         new.held = new.allocate(size_of::<Held>()).cast();
         new
     }
@@ -90,6 +96,13 @@ impl<'a> Caller<'a> {
         self.repeat(items, &[items.len()])
     }
 
+    /// A copy that is whole, and that no output of any call is given as its memory.
+    pub fn guarded<T>(&self, items: &[T]) -> *const T {
+        let start = self.allocate(size_of_val(items)).cast::<T>();
+        unsafe { start.copy_from(items.as_ptr(), items.len()) };
+        start
+    }
+
     /// A list to read.
     pub fn list<T: Any>(&self, lengths: &[usize]) -> *const T {
         let period = if lengths.contains(&0) { 0 } else { 1 + self.choices.below(16) };
@@ -132,6 +145,7 @@ impl<'a> Caller<'a> {
 
 impl Drop for Caller<'_> {
     fn drop(&mut self) {
+        self.frees.take().into_iter().for_each(|free| free());
         for (start, layout) in self.buffers.take() {
             unsafe { dealloc(start, layout) };
         }

@@ -1,96 +1,11 @@
-//! The calls, with the length that each buffer must have. See [`argument`] for the notation.
+//! The calls of the five systems, of graphs and of models, with the length of each buffer.
 
 use super::api::*;
-use super::caller::{Caller, Sizes, argument};
 use super::held::{FLOWS, GRAPHS, MASKS, MODELS, TREES};
+use super::table::{call, systems};
+use super::values::ADJACENCY;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-
-type Call = fn(&Caller<'_>);
-
-/// Checks that an error agrees with its status, and tells whether the call succeeded.
-fn check(function: &str, status: graflow_status, error: &graflow_error) -> bool {
-    assert_ne!(status, GRAFLOW_ERROR_INTERNAL, "{function}");
-    assert!(
-        status == GRAFLOW_OK || (error.status == status && error.message[0] != 0),
-        "{function}"
-    );
-    assert!(error.message.contains(&0), "{function}");
-    status == GRAFLOW_OK
-}
-
-macro_rules! call {
-    ($caller:ident, $function:ident($($argument:tt),*)) => {{
-        let mut error = std::mem::zeroed::<graflow_error>();
-        let status = $function($(argument!($caller, $argument),)* &mut error);
-        check(stringify!($function), status, &error)
-    }};
-}
-
-/// Each entry is some `let`s in braces, or none, and then a call.
-macro_rules! systems {
-    ($c:ident, $held:ident, $counts:tt, $bytes:tt;
-     $([$($({ $($before:tt)* })? $function:ident $arguments:tt;)*])*) => {
-        #[allow(unused_variables)]
-        pub const SYSTEMS: &[&[Call]] = &[$(&[$(|$c| unsafe {
-            let (Sizes { counts: $counts, bytes: $bytes }, $held) = ($c.sizes.get(), $c.held);
-            $($($before)*)?
-            call!($c, $function $arguments);
-        }),*]),*];
-    };
-}
-
-impl Caller<'_> {
-    fn new_hetero(&self) -> *mut *mut graflow_hetero {
-        unsafe { &raw mut (*self.held).heteros[self.choices.below(2)] }
-    }
-
-    fn new_key(&self) -> *mut graflow_sparse_key {
-        unsafe { &raw mut (*self.held).keys[self.choices.below(4)] }
-    }
-
-    fn new_node(&self) -> *mut u64 {
-        unsafe { &raw mut (*self.held).nodes[self.choices.below(8)] }
-    }
-
-    fn nodes(&self, count: usize) -> *const u64 {
-        self.repeat(&[self.node(), self.node(), self.node()], &[count])
-    }
-
-    /// Opens an image and starts a session.
-    pub unsafe fn start(&self, image: *const c_void, image_bytes: usize) {
-        let (c, held, mut count) = (self, self.held, 0);
-        let [bytes, more] = c.sizes.get().bytes;
-        unsafe {
-            let (kernels, model) = (graflow_builtin_kernels(&mut count), &raw mut (*held).model);
-            call!(c, graflow_model_open({ bytes }, bytes, image, image_bytes, model));
-            let (arena, session) = (c.out(&[more]), &raw mut (*held).session);
-            call!(
-                c,
-                graflow_session_start({ bytes }, bytes, _, kernels, count, arena, more, session)
-            );
-        }
-    }
-
-    /// Inputs of the types that the model takes, and their number.
-    unsafe fn inputs(&self) -> (*const graflow_tensor, usize) {
-        let (mut inputs, length) = (Vec::new(), self.sizes.get().counts[0]);
-        unsafe {
-            let (model, mut part) = ((*self.held).model, std::mem::zeroed::<graflow_part>());
-            while call!(
-                self,
-                graflow_model_part(model, GRAFLOW_PART_INPUT, (inputs.len()), (&mut part))
-            ) {
-                let graflow_type { dtype, rank, axes } = part.tensor;
-                let shape =
-                    axes.map(|axis| if axis < GRAFLOW_AXIS_DIM { axis as usize } else { length });
-                let data = self.elements(dtype, &shape[..rank as usize]);
-                inputs.push(graflow_tensor { data, dtype, rank, shape });
-            }
-        }
-        (self.copy(&inputs), inputs.len())
-    }
-}
 
 unsafe extern "C" fn score(
     _: *mut c_void,
@@ -123,24 +38,25 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_flow_compare(_, _, _, _, out);
         graflow_flow_read_rows(_, _, _, {bytes}, bytes, out, out);
         graflow_frame_read_graph(_, _, {bytes}, bytes, out);
-        graflow_adjacency_rows_open({bytes}, bytes, _, _, _, (&raw mut (*held).rows), out, out);
+        { let [mask, tables] = [MASKS, &[&ADJACENCY]].map(|files| c.copy(&[c.reader(files)])); }
+        graflow_adjacency_rows_open({bytes}, bytes, _, mask, tables, (&raw mut (*held).rows), out, out);
         graflow_adjacency_rows_next(_, {999}, {8, 4, 999}, {8, 999});
     ]
     [
-        graflow_deform_graph_build(_, _, (a.wrapping_mul(b)), (n.wrapping_mul(m)), _, {bytes}, bytes, (&raw mut (*held).deform));
-        graflow_deform_graph_edges((&raw const (*held).deform), {n, 2}, n, out);
+        graflow_deform_graph_build(_, _, (c.roomy(c.pixels())), (c.roomy(20)), _, {bytes}, bytes, (&raw mut (*held).deform));
+        { let room = c.roomy(200); } graflow_deform_graph_edges((&raw const (*held).deform), {room, 2}, room, out);
         graflow_skin_softmax(_, [n, 3], n, _, _, {a, b});
         graflow_skin_warp(_, [n, 3], [n], n, _, {bytes}, bytes, {a, 3});
         graflow_deform_solve(_, _, _, _, {bytes}, bytes, (c.list::<graflow_motion>(&[n]).cast_mut()), {n}, out);
-        graflow_track(_, _, (a.wrapping_mul(b)), (n.wrapping_mul(m)), _, {bytes}, bytes, out);
-        { let skin = if c.any() { c.any() } else { &raw const (*held).deform.skin }; }
-        graflow_matches_find(_, skin, (n.wrapping_mul(m)), _, _, _, {bytes}, bytes, {m, a}, (m.saturating_mul(a)), out);
+        { let bytes = bytes * 8; } graflow_track(_, _, (c.roomy(c.pixels())), (c.roomy(20)), _, {bytes}, bytes, out);
+        { let skin = if c.any() { c.any() } else { &raw const (*held).deform.skin }; let room = c.roomy(c.pixels()); }
+        graflow_matches_find(_, skin, (c.roomy(20)), _, _, _, {bytes}, bytes, {room}, room, out);
     ]
     [
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_load(file, size, 0, {bytes}, bytes, (c.new_hetero()));
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_inspect(file, size, out, out);
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_label(file, size, _, out);
-        { let (file, size) = c.file(GRAPHS); } graflow_dgl_feature(file, size, _, _, _, _, out);
+        { let (file, size) = c.file(&GRAPHS[1..]); } graflow_dgl_feature(file, size, _, _, _, (c.name(c"h")), out);
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_matrix(file, size, _, _, _, {3});
         { let (file, size) = c.file(GRAPHS); } graflow_dgl_load_bytes(file, size, _, out);
         graflow_dgl_write([n], n, [a], a, _, {bytes}, bytes, out);
@@ -151,14 +67,14 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_hetero_set_attributes(_, [rows], [rows], [n], n, {bytes}, bytes);
         graflow_hetero_carry(_, [n], n, {bytes}, bytes);
         graflow_hetero_name(_, _, _, out);
-        graflow_hetero_find_name(_, _, _, out);
+        graflow_hetero_find_name(_, _, (c.name(c"_N")), out);
         graflow_hetero_feature_at(_, _, out);
-        graflow_hetero_find_feature(_, _, _, _, out);
+        graflow_hetero_find_feature(_, _, _, (c.name(c"h")), out);
         graflow_hetero_node_subgraph(_, _, _, _, _, (c.new_hetero()));
         graflow_hetero_edge_subgraph(_, _, _, _, _, (c.new_hetero()));
         graflow_hetero_khop_subgraph(_, _, _, _, _, (c.new_hetero()));
         graflow_hetero_sample_neighbours(_, _, _, _, _, _, (c.new_hetero()));
-        graflow_hetero_to_block(_, _, _, (c.new_hetero()));
+        { let seeds = if c.any() { c.any() } else { std::ptr::null() }; } graflow_hetero_to_block(_, seeds, _, (c.new_hetero()));
         graflow_hetero_flatten(_, [n], n, _, (c.new_hetero()));
         graflow_hetero_to_homogeneous(_, _, (c.new_hetero()));
         graflow_hetero_add_self_loops(_, _, _, (c.new_hetero()));
@@ -167,13 +83,15 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_hetero_build_index(_, _, _, {bytes}, bytes);
         graflow_hetero_view_adjacency(_, _, _, out);
         graflow_hetero_view_index(_, _, out);
+        { let (graph, direction) = ((*held).heteros[n % 2], c.choices.integer(3) as u32); let index = c.index(graph, direction); }
+        graflow_hetero_adopt_index(graph, direction, index);
         { let (rows, a, b) = (c.hetero_rows(), a.min(1 << 20), b.min(1 << 20)); }
         graflow_hetero_aggregate(_, _, _, [rows, a], a, [rows, b], b, _, {rows, a});
         { let (rows, b) = (c.hetero_rows(), b.min(1 << 20)); } graflow_hetero_edge_softmax(_, _, {rows, b}, b, _);
         { let (starts, rows) = c.starts(n); }
         graflow_hetero_read_out(starts, n, _, [rows, a], a, _, {bytes}, bytes, {n, a});
         graflow_hetero_has_nodes(_, _, [n], n, {n});
-        graflow_hetero_degrees(_, _, _, {n}, n);
+        graflow_hetero_degrees(_, _, _, {n ^ 6}, (n ^ 6));
         graflow_hetero_find_edges(_, _, [n], n, {n});
         graflow_hetero_edges_of(_, _, _, [n], n, {m}, m, out);
         graflow_hetero_edges_between(_, _, [n], [n], n, _, {m}, m, out);
@@ -212,41 +130,49 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         { let (file, size) = c.file(TREES); } graflow_tree_open({bytes}, bytes, file, size, (&raw mut (*held).tree));
         graflow_tree_from_rows({bytes}, bytes, _, {more}, more, (&raw mut (*held).tree));
         graflow_tree_build({bytes}, bytes, [n], n, [n, a], a, [n], _, _, {more}, more, (&raw mut (*held).tree));
-        graflow_tree_replace_embeddings(_, [n], n, [n, a], a, {more / 4}, (more / 4), {bytes}, bytes);
+        { let (ids, rows) = c.tree_ids(); }
+        graflow_tree_replace_embeddings(_, ids, rows, [rows, a], a, {more / 4}, (more / 4), {bytes}, bytes);
         graflow_tree_write_image(_, {bytes}, bytes, out);
         graflow_tree_describe(_, out);
         graflow_tree_describe_node(_, _, out);
-        graflow_tree_find_leaf(_, _, out);
+        graflow_tree_find_leaf(_, (c.tree_id()), out);
         graflow_tree_find_code(_, _, out);
         graflow_tree_descendants(_, _, _, out);
-        graflow_tree_trace_back(_, _, {n}, n, out);
+        { let (id, room) = (c.tree_id(), c.roomy(9)); } graflow_tree_trace_back(_, id, {room}, room, out);
         graflow_tree_ancestors(_, [n], n, _, {n});
         graflow_tree_sample_layers(_, _, [n], n, [n, a], a, {b, a.saturating_add(2)}, b, out);
         graflow_tree_sample_paths([a], a, _, _, _, [n], n, {b}, b, out);
         graflow_tree_search(_, _, (Some(score)), (null_mut()), {bytes}, bytes, {b}, out);
         graflow_tree_search_dot(_, _, [n, a], n, a, _, {bytes}, bytes, {n, b});
-        { let (image, size) = c.file(MODELS); c.start(image, size); } graflow_tree_search_model_bytes(_, _, _, out);
-        graflow_tree_search_model(_, _, _, [n], n, _, {bytes}, bytes, {b}, out);
+        { c.start_scorer(); } graflow_tree_search_model_bytes(_, _, _, out);
+        {
+            c.start_scorer();
+            let (data, shape) = (c.list::<f32>(&[a ^ 7]).cast(), [a ^ 7; 6]);
+            let user = graflow_tensor { data, dtype: GRAFLOW_DTYPE_F32, rank: 1, shape };
+            let query = if c.any() { c.list(&[n ^ 2]) } else { c.repeat(&[user], &[n ^ 2]) };
+        }
+        graflow_tree_search_model(_, _, _, query, (n ^ 2), _, {bytes}, bytes, {b}, out);
     ]
     [
         graflow_graph_init({bytes}, bytes, _, (&raw mut (*held).graph));
         graflow_graph_add_node(_, _, _, _, _, (c.new_node()));
         graflow_graph_add_input(_, _, _, (c.new_node()));
         graflow_graph_add_constant(_, _, _, _, (c.new_node()));
-        graflow_graph_add_operator(_, _, (c.operator()), [n], n, [a], a, (c.new_node()));
+        graflow_graph_add_operator(_, _, (c.operator()), [n ^ 2], (n ^ 2), [a ^ 3], (a ^ 3), (c.new_node()));
         graflow_graph_add_output(_, _, _, (c.new_node()));
         graflow_graph_add_dim(_, _, _, out);
         graflow_graph_set_constant(_, _, _, (c.new_node()));
-        graflow_graph_set_attributes(_, (c.node()), [a], a);
+        graflow_graph_set_attributes(_, (c.node()), [a ^ 3], (a ^ 3));
         graflow_graph_connect(_, _, _);
-        graflow_graph_connect_view(_, _, (c.view()), _);
+        { let (view, to) = (if c.any() { c.view() } else { (*held).views[0] }, if c.any() { c.any() } else { std::mem::zeroed() }); }
+        graflow_graph_connect_view(_, _, view, to);
         graflow_graph_call(_, (c.node()), [n], n);
         graflow_graph_disconnect(_, _, out);
         graflow_graph_disconnect_child(_, _, (c.node()), out);
         graflow_graph_reset(_, (c.node()), _);
         graflow_graph_rename(_, (c.node()), _);
         graflow_graph_remove_node(_, (c.node()));
-        graflow_graph_replace(_, (c.nodes(n)), n, (c.nodes(m)), m);
+        graflow_graph_replace(_, (c.nodes(n ^ 2)), (n ^ 2), (c.nodes(m ^ 3)), (m ^ 3));
         graflow_graph_describe(_, (c.node()), out);
         graflow_graph_used(_, out);
         graflow_graph_find(_, _, out);
@@ -278,12 +204,11 @@ systems! { c, held, [a, b, n, m], [bytes, more];
     [
         { let (image, size) = c.file(MODELS); c.start(image, size); } graflow_model_describe(_, out);
         { graflow_model_arena_bytes(c.any(), n); } graflow_model_part(_, _, _, out);
-        graflow_model_find(_, _, _, out);
+        graflow_model_find(_, _, (c.name(c"src")), out);
         graflow_session_run(_, _, [n], n);
         { let (inputs, count) = c.inputs(); } graflow_session_profile(_, _, inputs, count, None, (null_mut()));
+        { let (inputs, count) = c.inputs(); call!(c, graflow_session_run(_, _, inputs, count)); }
         graflow_session_output(_, _, out);
-        graflow_session_state(_, _, out);
-        graflow_session_set_state(_, _, _);
         graflow_session_dim(_, _, out, out);
     ]
 }

@@ -10,6 +10,7 @@ macro_rules! data {
         &[$(include_bytes!(concat!("../../../../tests/data/", $path))),*]
     };
 }
+pub(super) use data;
 
 pub const GRAPHS: &[&[u8]] = data!(
     "hetero/files/tiny.bin",
@@ -37,6 +38,7 @@ pub struct Held {
     pub views: [u64; 2],
     pub deform: graflow_deform_graph,
     pub rows: *mut graflow_adjacency_rows,
+    pub source: *mut graflow_source,
 }
 
 macro_rules! handles {
@@ -64,6 +66,7 @@ handles! { held, caller;
     graflow_sparse_manager = held.manager;
     graflow_graph = held.graph;
     graflow_adjacency_rows = held.rows;
+    graflow_source = held.source;
 }
 
 impl Caller<'_> {
@@ -88,8 +91,12 @@ impl Caller<'_> {
         self.choices.pick(&[0, first, second, first + 1])
     }
 
-    /// Any built-in operator.
-    pub fn operator(&self) -> *const graflow_operator {
+    /// A built-in operator, or sometimes a new one of the caller's own.
+    pub unsafe fn operator(&self) -> *const graflow_operator {
+        if self.choices.byte() < 220 { self.builtin() } else { unsafe { self.custom() } }
+    }
+
+    pub fn builtin(&self) -> *const graflow_operator {
         let mut all = Vec::new();
         macro_rules! add {
             ($name:literal, $operator:path) => {{

@@ -17,9 +17,9 @@ macro_rules! ok {
     };
 }
 
-/// What is done before any call of each of [`SYSTEMS`](super::calls::SYSTEMS).
-pub const PRELUDES: [unsafe fn(&Caller<'_>); 7] =
-    [rows, |_| {}, hetero, sparse, tree, graph, model];
+/// What is done before any call of each of the [`systems`](super::systems).
+pub const PRELUDES: [unsafe fn(&Caller<'_>); 10] =
+    [rows, deform, hetero, sparse, tree, graph, model, |_| {}, source, files];
 
 fn memory(caller: &Caller<'_>) -> *mut c_void {
     caller.allocate(BYTES).cast()
@@ -45,6 +45,12 @@ unsafe fn rows(c: &Caller<'_>) {
             &mut 0
         ));
     }
+}
+
+unsafe fn deform(c: &Caller<'_>) {
+    c.begin();
+    // The first of its calls builds a graph, which others need.
+    super::calls::SYSTEMS[1][0](c);
 }
 
 unsafe fn hetero(c: &Caller<'_>) {
@@ -130,9 +136,10 @@ unsafe fn graph(c: &Caller<'_>) {
 }
 
 unsafe fn tree(c: &Caller<'_>) {
-    let (image, bytes) = (c.allocate(TREES[0].len()), TREES[0].len());
+    let file = c.choices.pick(TREES);
+    let (image, bytes) = (c.allocate(file.len()), file.len());
     unsafe {
-        image.copy_from(TREES[0].as_ptr(), bytes);
+        image.copy_from(file.as_ptr(), bytes);
         ok!(graflow_tree_open(memory(c), BYTES, image.cast(), bytes, &raw mut (*c.held).tree));
     }
 }
@@ -140,4 +147,18 @@ unsafe fn tree(c: &Caller<'_>) {
 unsafe fn model(c: &Caller<'_>) {
     c.begin();
     unsafe { c.start(c.copy(MODELS[0]).cast(), MODELS[0].len()) }
+}
+
+unsafe fn source(c: &Caller<'_>) {
+    unsafe {
+        model(c);
+        c.new_source();
+    }
+}
+
+unsafe fn files(c: &Caller<'_>) {
+    unsafe {
+        hetero(c);
+        tree(c);
+    }
 }

@@ -1,9 +1,9 @@
 //! Any value of each type that the C API takes.
 
 use super::api::*;
-use super::caller::{Caller, Sizes, argument};
+use super::caller::{Caller, argument};
 use super::held::{FLOWS, FRAME_GRAPHS, MASKS};
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
 pub trait Any {
@@ -90,15 +90,23 @@ values! { c;
         let size = graflow_hetero_size { types, relations, nodes, edges };
         Self { size, node_starts, src_types, dst_types, edge_starts, src, dst, ..unsafe { std::mem::zeroed() } }
     };
+    graflow_surface = c.any::<graflow_frame_pair>().source;
+    graflow_frame_pair = match c.choices.byte() {
+        ..160 => c.sheet(),
+        _ => {
+            let [width, height, ..] = c.sizes.get().counts;
+            let [depth, target_depth] = [(); 2].map(|()| c.list(&[width, height]));
+            let (mask, units_per_metre) = (c.list(&[width, height]), 1000.0 * c.any::<f32>());
+            let source = graflow_surface { depth, mask, width, height, units_per_metre, intrinsics: c.any() };
+            Self { source, target_depth, flow: c.any() }
+        }
+    };
     graflow_frame_files = {
         let ((flow, flow_bytes), (graph, graph_bytes)) = (c.file(FLOWS), c.file(FRAME_GRAPHS));
         let ((adjacency, adjacency_bytes), (mask, mask_bytes)) = (c.file(&[&ADJACENCY]), c.file(MASKS));
         Self { flow, flow_bytes, graph, graph_bytes, adjacency, adjacency_bytes, mask, mask_bytes }
     };
-    graflow_reader = {
-        let (file, size) = c.file(&[FLOWS, FRAME_GRAPHS, MASKS, &[&ADJACENCY]].concat());
-        Self { read: (c.choices.byte() < 255).then_some(read), context: file.cast_mut(), size: size as u64 }
-    };
+    graflow_reader = c.reader(&[FLOWS, FRAME_GRAPHS, MASKS, &[&ADJACENCY]].concat());
 }
 
 /// The tables of the first frame in the other files, as a device loads them.
@@ -114,14 +122,15 @@ pub static ADJACENCY: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(||
 macro_rules! structs {
     ($caller:ident, $counts:tt, $bytes:tt; $($type:ty { $($field:ident: $value:tt),* })*) => {$(
         #[allow(unused_variables)]
-        impl Any for $type {
+        impl super::values::Any for $type {
             fn any($caller: &Caller<'_>) -> Self {
-                let Sizes { counts: $counts, bytes: $bytes } = $caller.sizes.get();
+                let super::caller::Sizes { counts: $counts, bytes: $bytes } = $caller.sizes.get();
                 Self { $($field: argument!($caller, $value)),* }
             }
         }
     )*};
 }
+pub(super) use structs;
 
 structs! { c, [a, b, n, m], [bytes, _];
     graflow_pool { workers: _, run: ((c.choices.byte() < 250).then_some(run)), context: (null_mut()), simd: (c.choices.integer(3) as u32) }
@@ -129,13 +138,8 @@ structs! { c, [a, b, n, m], [bytes, _];
     graflow_intrinsics { fx: (40.0 * c.any::<f32>()), fy: (40.0 * c.any::<f32>()), cx: _, cy: _ }
     graflow_frame_options {
         max_pixels: (c.roomy(500)), max_edges: (c.roomy(500)), max_nodes: (c.roomy(50)),
-        num_adja: _, num_neigb: _, flags: _
+        num_adja: (c.any::<usize>() ^ 6), num_neigb: (c.any::<usize>() ^ 8), flags: _
     }
-    graflow_surface {
-        depth: [a, b], mask: [a, b], width: a, height: b,
-        units_per_metre: (1000.0 * c.any::<f32>()), intrinsics: _
-    }
-    graflow_frame_pair { source: _, target_depth: [a, b], flow: _ }
     graflow_deform_options { node_coverage: (c.any::<f32>() / 20.0), erosion: _, max_side: _ }
     graflow_solve_options {
         iterations: (1 + c.choices.below(4) as u32), flow_weight: _, depth_weight: _, stiffness: _,
@@ -185,8 +189,9 @@ structs! { c, [a, b, n, m], [bytes, _];
     }
     graflow_tree_sampler { negatives: [m], negative_count: m, start_layer: _, with_hierarchy: _, seed: _ }
     graflow_tree_rows {
-        count: n, ids: [n], embeddings: [n, a], width: a, codes: [n], branch: _,
-        parents: (if c.any() { null() } else { c.list(&[n]) }),
+        count: n, ids: (c.ascending(n)), embeddings: [n, a], width: a, codes: (c.ascending(n)),
+        branch: (c.any::<u32>() ^ 2),
+        parents: (if c.any() { c.list(&[n]) } else { null() }),
         probabilities: [n], categories: [n], heights: (c.list::<u16>(&[n]).cast()),
         name_starts: (c.repeat(&[0, 1, 2, 9], &[n.saturating_add(1)])),
         names: (c.list::<u8>(&[9]).cast())
@@ -215,8 +220,60 @@ structs! { c, [a, b, n, m], [bytes, _];
 
 impl Caller<'_> {
     /// A capacity that is mostly `enough`.
-    fn roomy(&self, enough: usize) -> usize {
+    pub fn roomy(&self, enough: usize) -> usize {
         if self.choices.byte() < 200 { enough } else { self.any() }
+    }
+
+    /// Mostly `likely`.
+    pub fn name(&self, likely: &CStr) -> *const c_char {
+        if self.choices.byte() < 150 {
+            self.copy(likely.to_bytes_with_nul()).cast()
+        } else {
+            self.any()
+        }
+    }
+
+    /// Mostly the numbers from 0 up.
+    fn ascending(&self, count: usize) -> *const u64 {
+        let numbers: Vec<_> = (0..count.min(300) as u64).collect();
+        if self.any() { self.list(&[count]) } else { self.repeat(&numbers, &[count]) }
+    }
+
+    pub fn reader(&self, files: &[&[u8]]) -> graflow_reader {
+        let (file, size) = self.file(files);
+        let read = (self.choices.byte() < 255).then_some(read as _);
+        graflow_reader { read, context: file.cast_mut(), size: size as u64 }
+    }
+
+    /// The width and the height of a [`sheet`](Self::sheet).
+    fn sides(&self) -> [usize; 2] {
+        let [width, height, ..] = self.sizes.get().counts;
+        [width, height].map(|side| side.saturating_add(9))
+    }
+
+    pub fn pixels(&self) -> usize {
+        self.sides().into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// A surface a metre away, with pixels a centimetre apart, which can be tracked.
+    pub fn sheet(&self) -> graflow_frame_pair {
+        let [width, height] = self.sides();
+        let [depth, target_depth] = [(); 2].map(|()| self.list(&[width, height]));
+        let intrinsics = graflow_intrinsics { fx: 100.0, fy: 100.0, cx: 6.0, cy: 6.0 };
+        let (mask, units_per_metre) = (null(), 1000.0);
+        let source = graflow_surface { depth, mask, width, height, units_per_metre, intrinsics };
+        let flow = graflow_image {
+            data: self.list::<f32>(&[width, height, 2]).cast(),
+            dtype: GRAFLOW_DTYPE_F32,
+            limit: f32::INFINITY,
+            width,
+            height,
+            channels: 2,
+            pixel_stride: 1,
+            row_stride: width,
+            channel_stride: self.pixels(),
+        };
+        graflow_frame_pair { source, target_depth, flow }
     }
 
     fn steps(&self) -> [u32; 4] {
