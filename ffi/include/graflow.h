@@ -1574,6 +1574,36 @@ typedef struct graflow_along {
 } graflow_along;
 
 /**
+ * Where the elements of a tensor lie in an array, as in numpy or DLPack. All must lie within it.
+ */
+typedef struct graflow_strided {
+  /**
+   * The type of the elements.
+   */
+  graflow_dtype dtype;
+  /**
+   * How many entries of `shape` and `strides` count.
+   */
+  uint32_t rank;
+  /**
+   * The length of each axis, outermost first.
+   */
+  size_t shape[GRAFLOW_MAX_RANK];
+  /**
+   * Elements from one position of each axis to the next. It may be 0 or negative.
+   */
+  ptrdiff_t strides[GRAFLOW_MAX_RANK];
+  /**
+   * The position of the first element in the array.
+   */
+  size_t start;
+  /**
+   * How many elements the array has.
+   */
+  size_t count;
+} graflow_strided;
+
+/**
  * How a window moves along one axis. Taps, stride and dilation are from 1 to 32768, and the pads
  * at most that.
  */
@@ -4554,6 +4584,32 @@ graflow_status graflow_floats_top_k(const float *x,
                                     float *best,
                                     uint32_t *positions,
                                     struct graflow_error *error);
+
+/**
+ * Copies the elements of `array` that `view` selects to `out`, row-major.
+ */
+graflow_status graflow_strided_read(const struct graflow_strided *view,
+                                    const void *array,
+                                    void *out,
+                                    struct graflow_error *error);
+
+/**
+ * Copies row-major `values` to the elements of `array` that `view` selects. Others keep theirs.
+ */
+graflow_status graflow_strided_write(const struct graflow_strided *view,
+                                     const void *values,
+                                     void *array,
+                                     struct graflow_error *error);
+
+/**
+ * Adds row-major `values` to the floats of `array` that `view` selects, which may repeat. It is
+ * the gradient of `graflow_strided_read`.
+ */
+graflow_status graflow_strided_add(const struct graflow_strided *view,
+                                   const float *values,
+                                   const struct graflow_pool *pool,
+                                   float *array,
+                                   struct graflow_error *error);
 
 /**
  * Pools `x` into `out`, which has `channels` floats for each position of the window.

@@ -5,7 +5,7 @@ use super::{Block, Graph, Input, Node, Output, Ports, fits, store};
 use crate::error::{Error, ErrorKind, Named, Place, Result, ensure, narrow};
 use crate::memory::{Access, DType, MAX_RANK, Shape, Tensor, cast};
 use crate::model::{Attributes, Axis, Type};
-use crate::program::{Attr, AttributeKind, Call, MAX_INPUTS, Operator, Value};
+use crate::program::{Attr, Call, MAX_INPUTS, Operator, Value};
 use bytemuck::{Pod, Zeroable, bytes_of, must_cast_slice};
 
 /// What a node does.
@@ -24,9 +24,6 @@ pub enum Role<'g, 'a> {
     /// Its one input is an output of the model.
     Output,
 }
-
-/// The most attributes that a node's operator declares.
-const MAX_ATTRIBUTES: usize = 24;
 
 const INPUT: u32 = 0;
 const CONSTANT: u32 = 1;
@@ -210,7 +207,6 @@ fn encode<'a, 'n>(
     inputs: usize,
     attributes: &[(&'n str, Attr<'_>)],
 ) -> Result<Call<'a>, Named<'n>> {
-    fits("attributes of an operator", operator.signature().attributes.len(), MAX_ATTRIBUTES)?;
     let stand_ins = [Value::zeroed(); MAX_INPUTS];
     let stand_ins = stand_ins.at(..fits("inputs of one call", inputs, MAX_INPUTS)?)?;
     Call::new(operator, stand_ins, attributes).map_err(|error| {
@@ -221,23 +217,4 @@ fn encode<'a, 'n>(
         };
         error.named(name.unwrap_or_default())
     })
-}
-
-/// The inverse of [`encode`].
-pub(super) fn decode<'g>(
-    operator: &dyn Operator,
-    words: Attributes<'g>,
-) -> Result<heapless::Vec<(&'static str, Attr<'g>), MAX_ATTRIBUTES>> {
-    let mut attributes = heapless::Vec::new();
-    for (index, declared) in operator.signature().attributes.iter().enumerate() {
-        let value = match declared.kind {
-            AttributeKind::Float => words.float(index)?.into(),
-            AttributeKind::Ints => words.ints(index)?.into(),
-            AttributeKind::Floats => words.floats(index)?.into(),
-            AttributeKind::Axes => words.axes(index)?.into(),
-            _ => words.int(index)?.into(),
-        };
-        attributes.push((declared.name, value)).map_err(|_| Error::internal("attributes"))?;
-    }
-    Ok(attributes)
 }

@@ -1,12 +1,11 @@
 //! Turning part of a graph into a [`Program`], which infers its shapes and compiles it.
 
-use super::definition::decode;
 use super::edges::{Link, port};
 use super::{Graph, NONE, Node, Output, Role, Scope};
-use crate::error::{Error, Result, ensure, write_number};
+use crate::error::{Error, Result, ensure, ensure_len, write_number};
 use crate::memory::{Access, DType, Padded};
 use crate::model::{Axis, MAX_OUTPUTS, Type};
-use crate::program::{MAX_INPUTS, Program, Value};
+use crate::program::{Program, Value};
 use bytemuck::{must_cast, must_cast_slice, must_cast_slice_mut};
 
 /// What a lowered graph computes.
@@ -45,17 +44,21 @@ pub struct Lowering<'l> {
 }
 
 type Label = heapless::String<32>;
+/// Outputs and their gradients.
+type Seeds = heapless::Vec<(Value, Value), MAX_OUTPUTS>;
 
 /// The state of one lowering.
 struct Work<'w, 'p> {
     program: &'w mut Program<'p>,
-    lowering: Lowering<'w>,
+    lowering: &'w Lowering<'w>,
     open_ports: usize,
     /// The values that may have gradients. Each has its node or, counted back from [`NONE`], the
     /// number of its open port.
     chosen: Padded<'w, Value>,
     origins: Padded<'w, u32>,
-    seeds: heapless::Vec<(Value, Value), MAX_OUTPUTS>,
+    /// The inputs of one node and, later, the gradients of the chosen values.
+    spare: &'w mut [Value],
+    seeds: Seeds,
 }
 
 impl<'a> Graph<'a> {
@@ -84,15 +87,22 @@ impl<'a> Graph<'a> {
     where
         'a: 'p,
     {
+        let count = self.begin(program, lowering.scope)?;
+        let scratch = core::mem::take(&mut self.frontiers);
+        let result = self.lower_listed(program, &lowering, count, scratch.as_flattened_mut());
+        self.frontiers = scratch;
+        result
+    }
+
+    /// Declares the dims, and lists the nodes. Returns how many those are.
+    #[inline(never)]
+    fn begin(&mut self, program: &mut Program<'_>, scope: Scope) -> Result<usize> {
         self.lowerings = self.lowerings.wrapping_add(1).max(1);
-        let count = self.list(lowering.scope)?;
+        let count = self.list(scope)?;
         for (index, (name, capacity)) in self.dims().enumerate() {
             ensure(program.dim(name, capacity)? == Axis::dim(index), "the program must be empty")?;
         }
-        let scratch = core::mem::take(&mut self.frontiers);
-        let result = self.lower_listed(program, lowering, count, scratch.as_flattened_mut());
-        self.frontiers = scratch;
-        result
+        Ok(count)
     }
 
     /// What the latest [`lower`](Self::lower) made of an output. [`Program::ty`] gives its type.
@@ -101,10 +111,12 @@ impl<'a> Graph<'a> {
         self.lowered(output)?.ok_or(output.node.blame(absent))
     }
 
+    // A kernel may run below this, so all that can be is out of line.
+    #[inline(always)]
     fn lower_listed<'p>(
         &mut self,
         program: &mut Program<'p>,
-        lowering: Lowering<'_>,
+        lowering: &Lowering<'_>,
         count: usize,
         scratch: &mut [u32],
     ) -> Result
@@ -113,84 +125,125 @@ impl<'a> Graph<'a> {
     {
         let third = scratch.len() / 3;
         let thirds = scratch.get_disjoint_mut([0..third, third..2 * third, 2 * third..3 * third]);
-        let [chosen, origins, gradients] = thirds.map_err(|_| Error::internal("scratch"))?;
+        let [chosen, origins, spare] = thirds.map_err(|_| Error::internal("scratch"))?;
         let work = &mut Work {
             program,
             lowering,
             open_ports: 0,
             chosen: Padded::new("inputs and weights", must_cast_slice_mut(chosen)),
             origins: Padded::new("inputs and weights", origins),
+            spare: must_cast_slice_mut(spare),
             seeds: heapless::Vec::new(),
         };
-        let mut has_outputs = false;
-        for at in 0..count {
-            let node = self.handle(*self.lists.at(at)?)?;
-            has_outputs |= matches!(self.role(node)?, Role::Output);
-            self.lower_node(work, node)?;
-        }
-        if work.open_ports != lowering.open.len() {
-            return Err(Error::mismatch(
-                "types of open ports",
-                work.open_ports,
-                lowering.open.len(),
-            ));
-        }
-        if !has_outputs {
+        if !self.lower_forward(work, count)? {
             self.lower_open_outputs(work, count)?;
         }
         match lowering.pass {
             Pass::Forward => Ok(()),
             Pass::Train { loss, rate } => {
-                ensure(!work.chosen.is_empty(), "there is no weight to train")?;
-                self.lower_tensor(work, rate.node)?;
-                work.program.sgd(self.value(loss)?, &work.chosen, self.value(rate)?)
+                let [loss, rate] = self.training(work, loss, rate)?;
+                work.program.sgd(loss, &work.chosen, rate)
             }
             Pass::Backward => {
-                let gradients = must_cast_slice_mut(gradients.at_mut(..work.chosen.len())?);
+                let gradients = work.spare.at_mut(..work.chosen.len())?;
                 work.program.backward(&work.seeds, &work.chosen, gradients)?;
-                for (&gradient, &origin) in gradients.iter().zip(&*work.origins) {
-                    let open = label("input_", (NONE - origin) as usize);
-                    let name = self.handle(origin).map_or(Ok(&*open), |node| self.name(node))?;
-                    gradient.some().map_or(Ok(()), |value| work.program.output(name, value))?;
-                }
-                Ok(())
+                self.lower_gradients(work)
             }
         }
     }
 
+    /// Returns whether any of the nodes is an output.
     #[inline(never)]
-    fn lower_node<'p>(&mut self, work: &mut Work<'_, 'p>, node: Node) -> Result
+    fn lower_forward<'p>(&mut self, work: &mut Work<'_, 'p>, count: usize) -> Result<bool>
     where
         'a: 'p,
     {
-        let mut inputs = heapless::Vec::<Value, MAX_INPUTS>::new();
-        let signature = match self.role(node)? {
-            Role::Constant(_) | Role::Weight(_) => return self.lower_tensor(work, node),
+        let mut has_outputs = false;
+        for at in 0..count {
+            let node = self.handle(*self.lists.at(at)?)?;
+            has_outputs |= self.lower_arguments(work, node)?;
+            let Work { program, spare, seeds, lowering, .. } = work;
+            program
+                .beside(|program| self.lower_call(program, node, spare, lowering.pass, seeds))?;
+        }
+        ensure_len("types of open ports", work.open_ports, work.lowering.open.len())?;
+        Ok(has_outputs)
+    }
+
+    /// Lowers a node that computes nothing, or puts the inputs of one that does in `work.spare`.
+    /// Returns whether it is an output.
+    #[inline(never)]
+    fn lower_arguments(&mut self, work: &mut Work<'_, '_>, node: Node) -> Result<bool> {
+        let (signature, is_output) = match self.role(node)? {
+            Role::Constant(_) | Role::Weight(_) => {
+                return self.lower_tensor(work, node).and(Ok(false));
+            }
             Role::Input(ty) => {
                 let value = work.input(self.name(node)?, ty, node.index)?;
-                return self.set_values(node, &[value]);
+                return self.set_values(node, &[value]).and(Ok(false));
             }
             Role::Plain => return Err(self.fault(work, node, "it has no operator")),
-            Role::Operator(operator, _) => operator.signature().inputs,
-            Role::Output => &[],
+            Role::Operator(operator, _) => (operator.signature().inputs, false),
+            Role::Output => (&[][..], true),
         };
         for at in 0..self.ports(node)?.inputs() {
             let optional = signature.get(at).or(signature.last()).is_some_and(|p| p.is_optional);
-            let value = self.argument(work, node, at, optional)?;
-            inputs.push(value).map_err(|_| Error::internal("inputs"))?;
+            *work.spare.at_mut(at)? = self.argument(work, node, at, optional)?;
         }
-        let Role::Operator(operator, attributes) = self.role(node)? else {
-            let value = inputs.at(0)?.some();
-            let value = value.ok_or_else(|| self.fault(work, node, "it must be connected"))?;
-            return work.output(self.name(node)?, value);
-        };
-        let results = work.program.add(
-            self.name(node)?,
-            operator,
-            &inputs,
-            decode(operator, attributes).as_ref().map_err(|error| *error)?,
-        )?;
-        self.set_values(node, &results)
+        if is_output && *work.spare.at(0)? == Value::NONE {
+            return Err(self.fault(work, node, "it must be connected"));
+        }
+        Ok(is_output)
+    }
+
+    /// Lowers an operator or an output, whose arguments are at the front of `inputs`.
+    fn lower_call<'p>(
+        &mut self,
+        program: &mut Program<'p>,
+        node: Node,
+        inputs: &[Value],
+        pass: Pass,
+        seeds: &mut Seeds,
+    ) -> Result
+    where
+        'a: 'p,
+    {
+        match self.role(node)? {
+            Role::Operator(operator, attributes) => {
+                let inputs = inputs.at(..self.ports(node)?.inputs())?;
+                let results =
+                    program.add_encoded(self.name(node)?, operator, inputs, attributes)?;
+                self.set_values(node, &results)
+            }
+            Role::Output => output(program, pass, seeds, self.name(node)?, *inputs.at(0)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// The loss and the rate.
+    #[inline(never)]
+    fn training(
+        &mut self,
+        work: &mut Work<'_, '_>,
+        loss: Output,
+        rate: Output,
+    ) -> Result<[Value; 2]> {
+        ensure(!work.chosen.is_empty(), "there is no weight to train")?;
+        self.lower_tensor(work, rate.node)?;
+        Ok([self.value(loss)?, self.value(rate)?])
+    }
+
+    /// Makes an output of each gradient in `work.spare`.
+    #[inline(never)]
+    fn lower_gradients(&self, work: &mut Work<'_, '_>) -> Result {
+        for (&gradient, &origin) in work.spare.iter().zip(&*work.origins) {
+            work.program.beside(|program| {
+                let open = label("input_", (NONE - origin) as usize);
+                let name = self.handle(origin).map_or(Ok(&*open), |node| self.name(node))?;
+                gradient.some().map_or(Ok(()), |value| program.output(name, value))
+            })?;
+        }
+        Ok(())
     }
 
     /// The value at an input port, or [`Value::NONE`] if it is free.
@@ -249,16 +302,20 @@ impl<'a> Graph<'a> {
 
     #[inline(never)]
     fn lower_open_outputs(&self, work: &mut Work<'_, '_>, count: usize) -> Result {
-        let (scope, mut number) = (work.lowering.scope, 0);
+        let (Work { program, lowering, seeds, .. }, mut number) = (work, 0);
         for &index in self.lists.at(..count)? {
             let node = self.handle(index)?;
             for from in (0..self.ports(node)?.outputs).map(|port| node.output(port)) {
-                if let (Role::Operator(..), Some(value)) = (self.role(node)?, self.lowered(from)?)
-                    && self.leads_out(from, |node| self.in_scope(scope, node))
-                {
-                    work.output(&label("output_", number), value)?;
-                    number += 1;
-                }
+                program.beside(|program| {
+                    if let (Role::Operator(..), Some(value)) =
+                        (self.role(node)?, self.lowered(from)?)
+                        && self.leads_out(from, |node| self.in_scope(lowering.scope, node))
+                    {
+                        output(program, lowering.pass, seeds, &label("output_", number), value)?;
+                        number += 1;
+                    }
+                    Ok(())
+                })?;
             }
         }
         ensure(number > 0, "there is nothing to compute")
@@ -298,19 +355,26 @@ impl Work<'_, '_> {
         Ok(value)
     }
 
-    fn output(&mut self, name: &str, value: Value) -> Result {
-        if self.lowering.pass != Pass::Backward {
-            return self.program.output(name, value);
-        }
-        let Type { dtype: DType::F32, shape } = self.program.ty(value)? else { return Ok(()) };
-        let seed = (value, self.program.input(name, DType::F32, &shape)?);
-        let full = Error::capacity("outputs of a backward pass", MAX_OUTPUTS + 1, MAX_OUTPUTS);
-        self.seeds.push(seed).map_err(|_| full)
-    }
-
     fn choose(&mut self, value: Value, origin: u32) -> Result {
         self.chosen.push(value).and_then(|()| self.origins.push(origin))
     }
+}
+
+/// Declares an output or, in a backward pass, the input that is its gradient.
+fn output(
+    program: &mut Program<'_>,
+    pass: Pass,
+    seeds: &mut Seeds,
+    name: &str,
+    value: Value,
+) -> Result {
+    if pass != Pass::Backward {
+        return program.output(name, value);
+    }
+    let Type { dtype: DType::F32, shape } = program.ty(value)? else { return Ok(()) };
+    let seed = (value, program.input(name, DType::F32, &shape)?);
+    let full = Error::capacity("outputs of a backward pass", MAX_OUTPUTS + 1, MAX_OUTPUTS);
+    seeds.push(seed).map_err(|_| full)
 }
 
 fn label(prefix: &str, number: usize) -> Label {

@@ -1,8 +1,9 @@
 //! A program's storage, and its inputs, constants, states and outputs.
 
 use super::plan::Buffer;
+use super::replay::Pending;
 use super::storage::{CONSTANTS, DIMS, Node, Notes, Storage, TEXT, VALUES, WORDS};
-use super::{Call, Capacity, Operator, Operators, Outputs, Value};
+use super::{CallView, Capacity, Operator, Operators, Outputs, Value};
 use crate::error::{Error, ErrorKind, Named, Place, Result, ensure};
 use crate::index::{Table, hash_words};
 use crate::memory::{Access, DType, MAX_RANK, Padded, Shape, Tensor, copy};
@@ -53,6 +54,7 @@ pub struct Program<'a> {
     pub(super) buffers: &'a mut [Buffer],
     pub(super) order: &'a mut [u32],
     pub(super) dim_needed: &'a mut [u8],
+    pub(super) pending: Pending<'a>,
     pub(super) limits: &'a [(&'a str, usize)],
     /// The name of the node being worked on.
     pub(super) scope: Span,
@@ -97,6 +99,7 @@ impl<'a> Program<'a> {
             buffers: parts.buffers,
             order: parts.order,
             dim_needed: parts.dim_needed,
+            pending: Pending::new(parts.pending),
             limits: &[],
             scope: Span::default(),
             blamed: None,
@@ -123,6 +126,10 @@ impl<'a> Program<'a> {
 
     /// Copies a tensor into the program.
     pub fn constant(&mut self, tensor: Tensor<'_>) -> Result<Value> {
+        self.once(|program| Ok(program.push_constant(tensor)?.0)).map(Value)
+    }
+
+    fn push_constant(&mut self, tensor: Tensor<'_>) -> Result<Value> {
         let bytes = tensor.bytes();
         let hash = (bytes.len() <= SHARED_CONSTANT_BYTES)
             .then(|| hash_words(bytes.iter().map(|&byte| byte.into())));
@@ -152,21 +159,26 @@ impl<'a> Program<'a> {
         fill: impl FnOnce(&mut [u8]) -> Result,
     ) -> Result<Value> {
         let bytes = Shape::new(shape)?.elements()?.saturating_mul(dtype.size());
-        let slot = Slot { start: blocks(self.constants.len())?, len: blocks(bytes)? };
-        let room = self.constants.grow(block_bytes(slot.len))?;
-        room.fill(0);
-        fill(room.at_mut(..bytes)?)?;
         let shape = Shape::collect(shape.iter().map(|&length| Axis::fixed(length)))?;
-        self.push_value(Type { dtype, shape }, storage::CONSTANT, slot)
+        let push = |program: &mut Self| {
+            let slot = Slot { start: blocks(program.constants.len())?, len: blocks(bytes)? };
+            let room = program.constants.grow(block_bytes(slot.len))?;
+            room.fill(0);
+            fill(room.at_mut(..bytes)?)?;
+            Ok(program.push_value(Type { dtype, shape }, storage::CONSTANT, slot)?.0)
+        };
+        self.once(push).map(Value)
     }
 
     /// Declares a tensor that lives in the arena from run to run, starting as `first`.
     pub fn state(&mut self, name: &str, first: Tensor<'_>) -> Result<Value> {
-        let (name, first) = (self.push_text(name)?, self.constant(first)?);
-        let value = self.push_value(self.ty(first)?, storage::ARENA, Slot::default())?;
-        let port = format::Port { name, value: value.0 };
-        self.states.push(format::State { port, first: first.0, next: NONE })?;
-        Ok(value)
+        let push = |program: &mut Self| {
+            let (name, first) = (program.push_text(name)?, program.constant(first)?);
+            let value = program.push_value(program.ty(first)?, storage::ARENA, Slot::default())?.0;
+            let port = format::Port { name, value };
+            program.states.push(format::State { port, first: first.0, next: NONE }).map(|()| value)
+        };
+        self.once(push).map(Value)
     }
 
     /// Makes `next` replace `state` at the end of every run that succeeds.
@@ -195,7 +207,8 @@ impl<'a> Program<'a> {
     }
 
     /// The call that computes `value` when the model runs, and all of its outputs.
-    pub fn producer(&self, value: Value) -> Option<(Call<'a>, Outputs)> {
+    pub fn producer(&self, value: Value) -> Option<(CallView<'_, 'a>, Outputs)> {
+        self.record(value).ok()?;
         let node = self.notes.get(value.index())?.node as usize;
         self.call(node).ok().zip(self.results(node).ok())
     }
@@ -225,20 +238,21 @@ impl<'a> Program<'a> {
     }
 
     pub(super) fn record(&self, value: Value) -> Result<&format::Value> {
-        self.values.get(value.index()).ok_or(Error::not_found("value"))
+        let record = self.values.get(value.index());
+        record.filter(|_| value.index() < self.pending.visible).ok_or(Error::not_found("value"))
     }
 
     pub(super) fn notes_mut(&mut self, value: Value) -> Result<&mut Notes> {
         self.notes.at_mut(value.index())
     }
 
-    pub(super) fn call(&self, node: usize) -> Result<Call<'a>> {
+    pub(super) fn call(&self, node: usize) -> Result<CallView<'_, 'a>> {
         let step = &self.nodes.at(node)?.step;
-        let inputs = bytemuck::must_cast_slice(step.inputs.of(&self.words)?);
-        let inputs = heapless::Vec::from_slice(inputs).ok();
-        let words = heapless::Vec::from_slice(step.attributes.of(&self.words)?).ok();
-        let (inputs, words) = inputs.zip(words).ok_or(Error::internal("stored call"))?;
-        Ok(Call { operator: *self.operators.at(step.operator as usize)?, inputs, words })
+        Ok(CallView {
+            operator: *self.operators.at(step.operator as usize)?,
+            inputs: bytemuck::must_cast_slice(step.inputs.of(&self.words)?),
+            words: step.attributes.of(&self.words)?,
+        })
     }
 
     pub(super) fn results(&self, node: usize) -> Result<Outputs> {
@@ -250,6 +264,12 @@ impl<'a> Program<'a> {
         let start = self.text.len();
         self.text.extend_from_slice(text.as_bytes())?;
         Ok(Span::new(start..self.text.len()))
+    }
+
+    /// As [`push_text`](Self::push_text), for a name that a hook may give again.
+    pub(super) fn push_name(&mut self, name: &str) -> Result<Span> {
+        let start = self.once(|program| Ok(program.push_text(name)?.start))?;
+        Ok(Span { start, len: name.len() as u32 })
     }
 
     pub(super) fn push_value(&mut self, ty: Type, storage: u16, slot: Slot) -> Result<Value> {
@@ -271,7 +291,7 @@ impl<'a> Program<'a> {
         (self.scope, self.blamed) = (Span::default(), None);
         let taken = ports(self).iter().any(|port| port.name.of(&self.text) == Ok(name.as_bytes()));
         ensure(!taken, "two inputs or two outputs have the same name")?;
-        self.push_text(name)
+        self.push_name(name)
     }
 
     /// `value`, or a copy of it if no step computes it, so that it is in the arena after a run.

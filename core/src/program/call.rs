@@ -5,6 +5,7 @@ use crate::error::{Error, Place, Result, ensure};
 use crate::model::format::NONE;
 use crate::model::{Attributes, Axis, Kernel, MAX_OUTPUTS};
 use bytemuck::{Pod, Zeroable};
+use core::ops::Deref;
 
 /// The most inputs that one call has.
 pub const MAX_INPUTS: usize = 32;
@@ -64,7 +65,7 @@ impl From<Value> for Outputs {
     }
 }
 
-impl core::ops::Deref for Outputs {
+impl Deref for Outputs {
     type Target = [Value];
 
     fn deref(&self) -> &[Value] {
@@ -72,14 +73,25 @@ impl core::ops::Deref for Outputs {
     }
 }
 
+type Inputs = heapless::Vec<Value, MAX_INPUTS>;
 type Words = heapless::Vec<u32, MAX_ATTRIBUTE_WORDS>;
 
 /// An operator with its inputs and attributes. It borrows nothing from the program.
 #[derive(Clone)]
-pub struct Call<'a> {
+pub struct Call<'a, I = Inputs, W = Words> {
     pub(super) operator: &'a dyn Operator,
-    pub(super) inputs: heapless::Vec<Value, MAX_INPUTS>,
-    pub(super) words: Words,
+    pub(super) inputs: I,
+    pub(super) words: W,
+}
+
+/// A call where a program stores it. It can only be read, and takes far less stack than a copy.
+pub type CallView<'p, 'a> = Call<'a, &'p [Value], &'p [u32]>;
+
+impl<'p> CallView<'p, '_> {
+    /// The words of its [`attributes`](Self::attributes), for as long as the program is borrowed.
+    pub(crate) fn words(&self) -> &'p [u32] {
+        self.words
+    }
 }
 
 impl<'a> Call<'a> {
@@ -93,31 +105,85 @@ impl<'a> Call<'a> {
         inputs: &[Value],
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Self> {
-        let signature = operator.signature();
-        let ports = signature.inputs;
-        if inputs.len() > ports.len() && !ports.last().is_some_and(|port| port.repeats) {
-            return Err(Error::mismatch("number of inputs", ports.len(), inputs.len()));
-        }
-        let mut call = Self { operator, inputs: heapless::Vec::new(), words: Words::new() };
-        for port in 0..inputs.len().max(ports.len()) {
-            let value = inputs.get(port).copied().unwrap_or(Value::NONE);
-            call.set_input(port, value)?;
-            if !ports.get(port).or(ports.last()).is_some_and(|port| port.is_optional) {
-                call.input(port)?;
-            }
-        }
+        let mut call = Self::empty(operator);
+        call.fill(inputs, attributes).map(|()| call)
+    }
+
+    #[inline(always)]
+    pub(super) const fn empty(operator: &'a dyn Operator) -> Self {
+        Self { operator, inputs: Inputs::new(), words: Words::new() }
+    }
+
+    /// Makes an empty call equal to a stored one.
+    #[inline(never)]
+    pub(super) fn copy_from(&mut self, stored: &CallView<'_, 'a>) -> Result {
+        self.operator = stored.operator;
+        let inputs = self.inputs.extend_from_slice(stored.inputs);
+        inputs.and(self.words.extend_from_slice(stored.words)).map_err(|_| Error::internal("call"))
+    }
+
+    /// The work of [`new`](Self::new), on an empty call.
+    #[inline(never)]
+    pub(super) fn fill(&mut self, inputs: &[Value], attributes: &[(&str, Attr<'_>)]) -> Result {
+        self.connect_all(inputs)?;
+        let signature = self.operator.signature();
         for (index, (name, _)) in attributes.iter().enumerate() {
-            call.position(name).map_err(|error| error.at(Place::Attribute(index)))?;
+            self.position(name).map_err(|error| error.at(Place::Attribute(index)))?;
         }
-        call.words.resize(signature.attributes.len(), 0).map_err(|_| too_many_words())?;
+        self.words.resize(signature.attributes.len(), 0).map_err(|_| too_many_words())?;
         for (index, declared) in signature.attributes.iter().enumerate() {
             let given = attributes.iter().rfind(|(name, _)| *name == declared.name);
             let absent = Error::invalid("must be given").at(Place::Attribute(index));
-            call.set_at(index, given.map(|given| given.1).or(declared.default).ok_or(absent)?)?;
+            self.set_at(index, given.map(|given| given.1).or(declared.default).ok_or(absent)?)?;
         }
-        Ok(call)
+        Ok(())
     }
 
+    /// As [`fill`](Self::fill), with the [`attributes`](Self::attributes) of an earlier call.
+    pub(super) fn fill_encoded(&mut self, inputs: &[Value], attributes: Attributes<'_>) -> Result {
+        self.connect_all(inputs)?;
+        self.words.extend_from_slice(attributes.0).map_err(|_| too_many_words())
+    }
+
+    fn connect_all(&mut self, inputs: &[Value]) -> Result {
+        let ports = self.operator.signature().inputs;
+        if inputs.len() > ports.len() && !ports.last().is_some_and(|port| port.repeats) {
+            return Err(Error::mismatch("number of inputs", ports.len(), inputs.len()));
+        }
+        for port in 0..inputs.len().max(ports.len()) {
+            let value = inputs.get(port).copied().unwrap_or(Value::NONE);
+            self.set_input(port, value)?;
+            if !ports.get(port).or(ports.last()).is_some_and(|port| port.is_optional) {
+                self.input(port)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Connects a port.
+    pub fn set_input(&mut self, port: usize, value: Value) -> Result {
+        let full = Error::capacity("inputs of one call", port.saturating_add(1), MAX_INPUTS);
+        while self.inputs.len() <= port {
+            self.inputs.push(Value::NONE).map_err(|_| full)?;
+        }
+        *self.inputs.get_mut(port).ok_or(full)? = value;
+        Ok(())
+    }
+
+    /// Changes an attribute.
+    pub fn set(&mut self, name: &str, value: Attr<'_>) -> Result {
+        self.set_at(self.position(name)?, value)
+    }
+
+    fn set_at(&mut self, index: usize, value: Attr<'_>) -> Result {
+        let word = encode(self.kind(index)?, value, &mut self.words);
+        let word = word.map_err(|error| error.at(Place::Attribute(index)))?;
+        *self.words.get_mut(index).ok_or(Error::internal("attribute"))? = word;
+        Ok(())
+    }
+}
+
+impl<'a, I: Deref<Target = [Value]>, W: Deref<Target = [u32]>> Call<'a, I, W> {
     /// The operator.
     pub fn operator(&self) -> &'a dyn Operator {
         self.operator
@@ -148,21 +214,6 @@ impl<'a> Call<'a> {
         Attributes(&self.words)
     }
 
-    /// Connects a port.
-    pub fn set_input(&mut self, port: usize, value: Value) -> Result {
-        let full = Error::capacity("inputs of one call", port.saturating_add(1), MAX_INPUTS);
-        while self.inputs.len() <= port {
-            self.inputs.push(Value::NONE).map_err(|_| full)?;
-        }
-        *self.inputs.get_mut(port).ok_or(full)? = value;
-        Ok(())
-    }
-
-    /// Changes an attribute.
-    pub fn set(&mut self, name: &str, value: Attr<'_>) -> Result {
-        self.set_at(self.position(name)?, value)
-    }
-
     /// An attribute by name, in the form that [`new`](Self::new) takes, to pass on to another call.
     pub fn get(&self, name: &str) -> Result<Attr<'_>> {
         let (index, attributes) = (self.position(name)?, self.attributes());
@@ -185,13 +236,6 @@ impl<'a> Call<'a> {
     fn kind(&self, index: usize) -> Result<AttributeKind> {
         let declared = self.operator.signature().attributes.get(index);
         Ok(declared.ok_or(Error::internal("attribute"))?.kind)
-    }
-
-    fn set_at(&mut self, index: usize, value: Attr<'_>) -> Result {
-        let word = encode(self.kind(index)?, value, &mut self.words);
-        let word = word.map_err(|error| error.at(Place::Attribute(index)))?;
-        *self.words.get_mut(index).ok_or(Error::internal("attribute"))? = word;
-        Ok(())
     }
 }
 

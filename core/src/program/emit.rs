@@ -1,21 +1,23 @@
-//! Adding a call: expanding it, sharing it, inferring its outputs and folding it.
+//! Adding a call: expanding it, sharing it and inferring its outputs.
 
 use super::builder::CONSTANT_ROW;
 use super::infer::Inferred;
 use super::storage::Node;
 use super::{Attr, Call, Infer, Operator, Outputs, Program, Value};
-use crate::Cpu;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Result, ensure};
 use crate::index::hash_words;
-use crate::memory::{Access, Tensor};
-use crate::model::Frame;
-use crate::model::format::{self, NONE, Slot, Span, block_bytes, blocks, storage};
+use crate::memory::Access;
+use crate::model::Attributes;
+use crate::model::format::{NONE, Slot, Span, storage};
 use bytemuck::Zeroable;
 
-/// A call on constants is left to run time if its results would take this many times the room of
-/// its inputs, and more than [`ALWAYS_FOLDED_BLOCKS`]: flash is dear too.
-const FOLDED_GROWTH: u64 = 8;
-const ALWAYS_FOLDED_BLOCKS: u64 = 1024;
+/// What became of a call that does not expand.
+pub(super) enum Added {
+    /// It is this node, which may be an earlier one.
+    Node(usize),
+    /// It is the last node, and must now be [folded](Program::fold).
+    Foldable { hash: u32 },
+}
 
 impl<'a> Program<'a> {
     /// Adds a node with a name, which errors, profiles and the names of its dims will use.
@@ -26,15 +28,35 @@ impl<'a> Program<'a> {
         inputs: &[Value],
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Outputs> {
+        self.add_filled(name, operator, |call| call.fill(inputs, attributes))
+    }
+
+    /// As [`add`](Self::add), with the [`attributes`](Call::attributes) of an earlier call.
+    pub(crate) fn add_encoded(
+        &mut self,
+        name: &str,
+        operator: &'a dyn Operator,
+        inputs: &[Value],
+        attributes: Attributes<'_>,
+    ) -> Result<Outputs> {
+        self.add_filled(name, operator, |call| call.fill_encoded(inputs, attributes))
+    }
+
+    fn add_filled(
+        &mut self,
+        name: &str,
+        operator: &'a dyn Operator,
+        fill: impl FnOnce(&mut Call<'a>) -> Result,
+    ) -> Result<Outputs> {
         self.set_name(name)?;
-        let outputs = self.emit_all(operator, inputs, attributes)?;
+        let outputs = self.emit_filled(operator, fill)?;
         self.scope = Span::default();
         Ok(outputs)
     }
 
     /// Names the calls emitted from now on, until the next name, port or dim is declared.
     pub fn set_name(&mut self, name: &str) -> Result {
-        self.scope = self.push_text(name)?;
+        self.scope = self.push_name(name)?;
         Ok(())
     }
 
@@ -57,36 +79,66 @@ impl<'a> Program<'a> {
         inputs: &[Value],
         attributes: &[(&str, Attr<'_>)],
     ) -> Result<Outputs> {
-        self.blamed = Some(operator);
-        // Borrowed where it lies, since a second copy would be on the stack for every level.
-        self.emit_call(Call::new(operator, inputs, attributes).as_ref().map_err(|error| *error)?)
+        self.emit_filled(operator, |call| call.fill(inputs, attributes))
+    }
+
+    /// The call is filled where it lies, since a second copy would be on the stack too.
+    #[inline(always)]
+    fn emit_filled(
+        &mut self,
+        operator: &'a dyn Operator,
+        fill: impl FnOnce(&mut Call<'a>) -> Result,
+    ) -> Result<Outputs> {
+        let call = &mut Call::empty(operator);
+        fill(call).inspect_err(|_| self.blamed = Some(operator))?;
+        self.emit_call(call)
     }
 
     /// As [`emit_all`](Self::emit_all), for a call that is already put together.
     pub fn emit_call(&mut self, call: &Call<'a>) -> Result<Outputs> {
         ensure(!self.optimized, "nothing can be added to a program once it is compiled")?;
+        if self.replays() { self.request(call) } else { self.nest(call) }
+    }
+
+    fn nest(&mut self, call: &Call<'a>) -> Result<Outputs> {
+        let outer = (self.scope, self.blamed);
+        let operator = self.name_call(call)?;
+        let outputs = match self.expand(call)? {
+            Some(outputs) => outputs,
+            None => match self.push_node(operator, call)? {
+                Added::Node(node) => self.results(node)?,
+                Added::Foldable { hash } => {
+                    self.fold(hash).and_then(|()| self.results(self.nodes.len() - 1))?
+                }
+            },
+        };
+        (self.scope, self.blamed) = outer;
+        Ok(outputs)
+    }
+
+    /// Out of line, so that `.ci/stack.py` can tell this call through a pointer from others.
+    #[inline(never)]
+    pub(super) fn expand(&mut self, call: &Call<'a>) -> Result<Option<Outputs>> {
+        call.operator.expand(self, call)
+    }
+
+    /// Makes `call` the one being worked on, and returns the position of its operator.
+    pub(super) fn name_call(&mut self, call: &Call<'a>) -> Result<u32> {
         self.blamed = Some(call.operator);
         let operator = self.operators.intern(call.operator)?;
         // A call with no name is known by its operator and its position.
-        let outer = self.scope;
-        if outer.len == 0 {
+        if self.scope.len == 0 {
             let start = self.push_text(call.operator.name())?.range().start;
             self.push_text("_")?;
             self.push_number(self.nodes.len())?;
             self.scope = Span::new(start..self.text.len());
         }
-        let outputs = match call.operator.expand(self, call)? {
-            Some(outputs) => outputs,
-            None => self.push_node(operator, call)?,
-        };
-        self.scope = outer;
-        Ok(outputs)
+        Ok(operator)
     }
 
-    /// Out of line, so that its locals are not on the stack at every level of an expansion.
+    /// Out of line, so that its locals are not on the stack while a layer expands.
     #[inline(never)]
-    fn push_node(&mut self, operator: u32, call: &Call<'a>) -> Result<Outputs> {
-        self.blamed = Some(call.operator);
+    pub(super) fn push_node(&mut self, operator: u32, call: &Call<'a>) -> Result<Added> {
         let inputs: &[u32] = bytemuck::must_cast_slice(&call.inputs);
         let hash = hash_words([operator].iter().chain(inputs).chain(&call.words).copied());
         let equal = |row: u32| {
@@ -99,11 +151,22 @@ impl<'a> Program<'a> {
         };
         let pure = call.operator.is_pure();
         if let Some(node) = self.shared.find(hash, equal).filter(|_| pure) {
-            return self.results(node as usize);
+            return Ok(Added::Node(node as usize));
         }
+        let (first_dim, inferred) = (self.dims.len(), &mut Inferred::default());
+        self.infer(call, None, inferred)?;
+        self.push_inferred(call, inferred, first_dim, pure.then_some(hash))
+    }
 
-        let (first_dim, mut inferred) = (self.dims.len(), Inferred::default());
-        self.infer(call, None, &mut inferred)?;
+    /// A pure call has the `hash` under which it is shared.
+    #[inline(never)]
+    fn push_inferred(
+        &mut self,
+        call: &Call<'a>,
+        inferred: &Inferred,
+        first_dim: usize,
+        hash: Option<u32>,
+    ) -> Result<Added> {
         let (index, first_value) = (self.nodes.len(), self.values.len());
         for &ty in &inferred.outputs {
             self.push_value(ty, storage::ARENA, Slot::default())?;
@@ -112,24 +175,27 @@ impl<'a> Program<'a> {
         node.step.name = self.scope;
         node.step.outputs = Span::new(first_value..self.values.len());
         node.step.dims = Span::new(first_dim..self.dims.len());
-        self.store_call(&mut node, call, &inferred)?;
+        self.store_call(&mut node, call, inferred)?;
 
-        let first = Value(first_value as u32);
-        let is_constant = match inferred.views {
-            Some(port) => self.make_view(first, call.input(port)?)?,
-            None => pure && self.fold(&node, call)?,
+        let is_constant = match (inferred.views, hash) {
+            (Some(port), _) => self.make_view(Value(first_value as u32), call.input(port)?)?,
+            (None, Some(hash)) if self.is_foldable(&node, call)? => {
+                return self.nodes.push(node).map(|()| Added::Foldable { hash });
+            }
+            _ => false,
         };
         self.nodes.push(node)?;
         if !is_constant {
             let notes = self.notes.at_mut(node.step.outputs.range())?;
             notes.iter_mut().for_each(|notes| notes.node = index as u32);
         }
-        if pure {
+        if let Some(hash) = hash {
             self.shared.find_or_insert(hash, index as u32, |_| false)?;
         }
-        self.results(index)
+        Ok(Added::Node(index))
     }
 
+    #[inline(never)]
     pub(super) fn infer(
         &mut self,
         call: &Call<'a>,
@@ -177,62 +243,5 @@ impl<'a> Program<'a> {
         let record = self.values.at_mut(view.index())?;
         (record.storage, record.slot) = (source.storage, source.slot);
         Ok(self.constant_tensor(view).is_some())
-    }
-
-    /// Computes a node now if its inputs are constants and it involves no dim.
-    #[inline(never)]
-    fn fold(&mut self, node: &Node, call: &Call<'a>) -> Result<bool> {
-        let mut step = node.step;
-        let (mut read, mut written) = (0u64, 0u64);
-        for input in call.inputs.iter().filter_map(|value| value.some()) {
-            let Some(tensor) = self.constant_tensor(input) else { return Ok(false) };
-            read += u64::from(blocks(tensor.bytes().len())?);
-        }
-        for output in step.outputs.of(&self.values)? {
-            if output.ty()?.fixed_shape().is_none() {
-                return Ok(false);
-            }
-            written += u64::from(blocks(output.capacity_bytes(&[])?)?);
-        }
-        let mut named = call.operator.signature().axis_lists(call.attributes()).flatten();
-        if named.any(|axis| axis.as_dim().is_some()) {
-            return Ok(false);
-        }
-        let worthwhile = written <= ALWAYS_FOLDED_BLOCKS.max(read * FOLDED_GROWTH);
-        if step.dims.len > 0 || !(worthwhile || self.rewriting) || call.is(&super::Identity) {
-            return Ok(false);
-        }
-
-        // The free end of the constants serves as the arena, with the results at its front.
-        let (used, mut end) = (self.constants.len(), 0u32);
-        let mut next_slot = |len: u32| {
-            let slot = Slot { start: end, len };
-            end = end.checked_add(len).ok_or(Error::overflow("constants"))?;
-            Ok::<_, Error>(slot)
-        };
-        for output in self.values.at_mut(step.outputs.range())? {
-            output.slot = next_slot(blocks(output.capacity_bytes(&[])?)?)?;
-        }
-        step.scratch = next_slot(step.scratch.len)?;
-        self.constants.grow(block_bytes(end))?.fill(0);
-        let result = self.run_now(call, &step, used);
-        let kept = if result.is_ok() { block_bytes(step.scratch.start) } else { 0 };
-        self.constants.truncate(used + kept);
-        result?;
-        for output in self.values.at_mut(step.outputs.range())? {
-            output.storage = storage::CONSTANT;
-            output.slot.start = output.slot.start.saturating_add(blocks(used)?);
-        }
-        Ok(true)
-    }
-
-    fn run_now(&mut self, call: &Call<'a>, step: &format::Step, used: usize) -> Result {
-        let short = Error::internal("room for folding");
-        let (constants, arena) = self.constants.split_at_mut_checked(used).ok_or(short)?;
-        // Without SIMD every host computes the same bits, so images are reproducible.
-        let (cpu, values, words) = (Cpu::scalar(), &*self.values, &*self.words);
-        let none: &dyn Fn(usize) -> Result<Tensor<'static>> = &|_| Err(short);
-        let frame = Frame { cpu, dims: &[], values, words, constants, inputs: &none };
-        frame.run(call.operator, step, &mut [], arena, &mut [])
     }
 }

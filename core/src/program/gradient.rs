@@ -1,6 +1,6 @@
 //! Reverse-mode differentiation. A backward pass is more calls, planned like any others.
 
-use super::{Call, Outputs, Program, SubtractScaled, Value};
+use super::{Call, Identity, Outputs, Program, SubtractScaled, Value};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Tensor};
 use crate::model::format::{NONE, Span};
@@ -50,65 +50,95 @@ impl Program<'_> {
     /// Makes every run a step of gradient descent on `weights`, which are [`state`](Self::state)s.
     /// `loss` is one number. So is `rate`, which may be an input so that it can follow a schedule.
     pub fn sgd(&mut self, loss: Value, weights: &[Value], rate: Value) -> Result {
-        let shape = self.ty(loss)?.fixed_shape().filter(|shape| shape.elements() == Ok(1));
-        let shape = shape.ok_or(Error::invalid("the loss must be one number"))?;
-        let one = self.constant(Tensor::from_slice(&shape, &[1.0f32])?)?;
-        self.differentiate(&[(loss, one)], weights)?;
-        for &weight in weights {
-            let state = self.states.iter().find(|state| state.port.value == weight.0);
-            self.scope = state.map(|state| state.port.name).unwrap_or_default();
-            let gradient = self.notes.at(weight.index())?.gradient.some();
-            let gradient = gradient.ok_or(Error::invalid("the loss does not depend on it"))?;
-            let next = self.emit(&SubtractScaled, &[weight, gradient, rate], &[])?;
-            self.update(weight, next)?;
-        }
+        let seed = [(loss, self.one_like(loss)?)];
+        self.differentiate(&seed, weights)?;
+        weights.iter().try_for_each(|&weight| self.descend(weight, rate))?;
         self.scope = Span::default();
         Ok(())
+    }
+
+    #[inline(never)]
+    fn one_like(&mut self, loss: Value) -> Result<Value> {
+        let shape = self.ty(loss)?.fixed_shape().filter(|shape| shape.elements() == Ok(1));
+        let shape = shape.ok_or(Error::invalid("the loss must be one number"))?;
+        self.constant(Tensor::from_slice(&shape, &[1.0f32])?)
+    }
+
+    #[inline(never)]
+    fn descend(&mut self, weight: Value, rate: Value) -> Result {
+        self.beside(|program| {
+            let state = program.states.iter().find(|state| state.port.value == weight.0);
+            program.scope = state.map(|state| state.port.name).unwrap_or_default();
+            let gradient = program.notes.at(weight.index())?.gradient.some();
+            let gradient = gradient.ok_or(Error::invalid("the loss does not depend on it"))?;
+            let next = program.emit(&SubtractScaled, &[weight, gradient, rate], &[])?;
+            program.update(weight, next)
+        })
     }
 
     /// Leaves each value's gradient in its notes.
+    #[inline(never)]
     fn differentiate(&mut self, seeds: &[(Value, Value)], chosen: &[Value]) -> Result {
         (self.scope, self.blamed) = (Span::default(), None);
         self.mark_varying(chosen)?;
-        let (nodes, values) = (self.nodes.len(), self.values.len());
-        let varies = |program: &Self, value: Value| {
-            value.index() < values && program.notes.get(value.index()).is_some_and(|n| n.uses > 0)
-        };
+        let nodes = self.nodes.len();
         for &(value, gradient) in seeds {
-            self.accumulate(value, gradient)?;
+            self.beside(|program| program.accumulate(value, gradient))?;
         }
         for node in (0..nodes).rev() {
-            let (outputs, step) = (self.results(node)?, self.nodes.at(node)?.step);
-            let notes = step.outputs.of(&self.notes)?;
-            let gradients = Outputs::collect(notes.iter().map(|notes| notes.gradient))?;
-            if gradients.iter().all(|&gradient| gradient == Value::NONE) {
-                continue;
-            }
-            let backward = Backward { call: self.call(node)?, outputs, gradients };
-            let operator = backward.call.operator;
-            self.repeat_text(step.name)?;
-            let end = self.push_text(".backward")?.range().end;
-            let name = Span::new(end - ".backward".len() - step.name.len as usize..end);
-            for (port, &input) in backward.call.inputs().iter().enumerate() {
-                if !varies(self, input) {
-                    continue;
-                }
-                self.scope = name;
-                let gradient = operator.gradient(self, &backward, port).map_err(|error| {
-                    if error.place != Place::Nowhere {
-                        return error;
-                    }
-                    (self.scope, self.blamed) = (step.name, Some(operator));
-                    error.at(Place::Operator(step.operator as usize))
-                })?;
-                gradient.some().map_or(Ok(()), |gradient| self.accumulate(input, gradient))?;
+            for port in 0..self.name_backward(node)? {
+                self.beside(|program| program.pass_back(node, port))?;
             }
         }
         self.scope = Span::default();
         Ok(())
     }
 
+    /// If a node's results have a gradient, names the calls that follow after it and returns the
+    /// number of its inputs. If not, returns 0.
+    #[inline(never)]
+    fn name_backward(&mut self, node: usize) -> Result<usize> {
+        let step = self.nodes.at(node)?.step;
+        if step.outputs.of(&self.notes)?.iter().all(|notes| notes.gradient == Value::NONE) {
+            return Ok(0);
+        }
+        let start = self.text.len();
+        self.repeat_text(step.name)?;
+        self.push_text(".backward")?;
+        self.scope = Span::new(start..self.text.len());
+        Ok(step.inputs.len as usize)
+    }
+
+    /// Adds to the gradient of one input of a node, if that varies.
+    #[inline(never)]
+    fn pass_back(&mut self, node: usize, port: usize) -> Result {
+        let input = *self.call(node)?.inputs.at(port)?;
+        if self.notes.get(input.index()).is_none_or(|notes| notes.uses == 0) {
+            return Ok(());
+        }
+        let (name, step) = (self.scope, self.nodes.at(node)?.step);
+        let backward = &mut Backward {
+            call: Call::empty(&Identity),
+            outputs: self.results(node)?,
+            gradients: Outputs::collect(step.outputs.of(&self.notes)?.iter().map(|n| n.gradient))?,
+        };
+        backward.call.copy_from(&self.call(node)?)?;
+        let operator = backward.call.operator;
+        let gradient = operator.gradient(self, backward, port);
+        self.ensure_finished()?;
+        let gradient = gradient.map_err(|error| {
+            if error.place != Place::Nowhere {
+                return error;
+            }
+            (self.scope, self.blamed) = (step.name, Some(operator));
+            error.at(Place::Operator(step.operator as usize))
+        })?;
+        self.scope = name;
+        gradient.some().map_or(Ok(()), |gradient| self.accumulate(input, gradient))
+    }
+
     /// Marks the floats that depend on `chosen`, and clears all gradients.
+    #[inline(never)]
     fn mark_varying(&mut self, chosen: &[Value]) -> Result {
         self.notes.iter_mut().for_each(|notes| (notes.uses, notes.gradient) = (0, Value::NONE));
         for &value in chosen {

@@ -9,6 +9,10 @@ use crate::model::Kernel;
 /// An ordinary operator implements [`infer`](Self::infer) and [`Kernel::forward`]. A layer made of
 /// other operators implements [`expand`](Self::expand) instead. The rest is optional.
 ///
+/// On bare metal, emitting a call stops `expand`, `gradient`, `absorb` or `prepare` with an error,
+/// and it is run again once that call is added. So these pass errors on, depend only on their
+/// arguments, and declare no input, output or dim. [`Program::replay_hooks`] does so on a host.
+///
 /// ```
 /// use graflow_core::memory::DType;
 /// use graflow_core::model::{Kernel, Step};

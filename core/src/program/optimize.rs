@@ -1,7 +1,7 @@
 //! Dropping dead calls, and letting operators fuse and prepare.
 
 use super::infer::Inferred;
-use super::{Call, Program, Value};
+use super::{Call, Identity, Program, Value};
 use crate::error::{Result, ensure};
 use crate::memory::Access;
 use crate::model::format::{NONE, Span, rule};
@@ -26,13 +26,14 @@ impl<'a> Program<'a> {
         self.count_uses()
     }
 
-    fn rewrite_each(&mut self, rewrite: fn(&mut Self, usize) -> Result) -> Result {
+    #[inline(never)]
+    fn rewrite_each(&mut self, rewrite: impl Fn(&mut Self, usize) -> Result) -> Result {
         self.count_uses()?;
         for index in 0..self.nodes.len() {
             let node = self.nodes.at(index)?;
             if node.runs != 0 {
                 self.scope = node.step.name;
-                rewrite(self, index)?;
+                self.beside(|program| rewrite(program, index))?;
             }
         }
         Ok(())
@@ -40,8 +41,10 @@ impl<'a> Program<'a> {
 
     /// Offers a node to the producer of each input that only it reads. The fused call takes the
     /// later place, where all its inputs exist, and the producer is left dead.
+    #[inline(never)]
     fn fuse(&mut self, index: usize) -> Result {
-        let next = self.call(index)?;
+        let next = &mut Call::empty(&Identity);
+        next.copy_from(&self.call(index)?)?;
         let own = self.nodes.at(index)?.step;
         for (port, &input) in next.inputs().iter().enumerate() {
             let producer = self.notes.get(input.index()).filter(|notes| notes.uses == 1);
@@ -51,18 +54,25 @@ impl<'a> Program<'a> {
             if node.runs == 0 || node.step.outputs.len != 1 || writes_dims {
                 continue;
             }
-            let mut call = self.call(producer)?;
-            if call.operator.absorb(self, &mut call, &next, port)? {
+            let call = &mut Call::empty(&Identity);
+            call.copy_from(&self.call(producer)?)?;
+            let absorbed = call.operator.absorb(self, call, next, port)?;
+            self.ensure_finished()?;
+            if absorbed {
                 self.nodes.at_mut(index)?.step.name = node.step.name;
-                return self.replace(index, &call);
+                return self.replace(index, call);
             }
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn prepare(&mut self, index: usize) -> Result {
-        let mut call = self.call(index)?;
-        if call.operator.prepare(self, &mut call)? { self.replace(index, &call) } else { Ok(()) }
+        let call = &mut Call::empty(&Identity);
+        call.copy_from(&self.call(index)?)?;
+        let changed = call.operator.prepare(self, call)?;
+        self.ensure_finished()?;
+        if changed { self.replace(index, call) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -86,6 +96,7 @@ impl<'a> Program<'a> {
     }
 
     /// Counts the readers of each value, from the outputs back, and marks the nodes that run.
+    #[inline(never)]
     fn count_uses(&mut self) -> Result {
         self.notes.iter_mut().for_each(|notes| notes.uses = 0);
         self.dim_needed.at_mut(..self.dims.len())?.fill(0);

@@ -11,6 +11,7 @@ pub(super) const VALUES: &str = "values of the program";
 pub(super) const DIMS: &str = "dims of the program";
 pub(super) const WORDS: &str = "inputs and attributes of the program";
 pub(super) const TEXT: &str = "bytes of the program's names";
+pub(super) const PENDING: &str = "words of the layers being expanded: give the program more values";
 pub(super) const CONSTANTS: &str = "bytes of the program's constants";
 
 /// How much a [`Program`](super::Program) can hold.
@@ -39,7 +40,7 @@ impl Capacity {
     pub fn grown(mut self, error: Error) -> Option<Self> {
         let field = match error.what {
             _ if error.kind != ErrorKind::Capacity => return None,
-            VALUES => &mut self.values,
+            VALUES | PENDING => &mut self.values,
             DIMS => &mut self.dims,
             WORDS => &mut self.words,
             TEXT => &mut self.text_bytes,
@@ -94,6 +95,7 @@ crate::layout! {
         pub shared: [u32; Table::slots(2 * values)],
         pub buffers: [Buffer; 2, values],
         pub order: [u32; 4, values],
+        pub pending: [u32; values.saturating_add(128), 3],
         pub dims: [format::Dim; dims],
         pub dim_needed: [u8; dims],
         pub words: [u32; words],

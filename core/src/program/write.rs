@@ -23,6 +23,12 @@ impl<'a> Program<'a> {
     /// Optimises the program and plans its arena. No call can be added afterwards.
     pub fn compile(&mut self) -> Result<Compiled<'_, 'a>> {
         self.optimize()?;
+        self.measure()
+    }
+
+    /// Out of line, so that its locals are not on the stack while weights are packed.
+    #[inline(never)]
+    fn measure(&mut self) -> Result<Compiled<'_, 'a>> {
         let Plan { size, live } = self.place()?;
         let values = self.number_values()?;
         let mut header = Header {

@@ -152,14 +152,17 @@ impl<'a> Manager<'a> {
             rows = self.coords(key)?.len().saturating_add(rows);
         }
         self.ensure_work(rows)?;
-        self.add(Key::merged(keys, &|key| self.maps.has(key))?, |all, scratch, coords| {
-            let mut parts = [Coords::new(&[], axes)?; MAX_UNION];
-            for (part, span) in parts.iter_mut().zip(&spans) {
-                *part = Coords::new(all.at(span.clone())?, axes)?;
-            }
-            let out = Voxels { coords, unique_index: &mut [], inverse_map };
-            unique(cpu, parts.at(..spans.len())?, scratch, out)
-        })
+        self.add(
+            Key::merged(keys.iter().map(Key::tensor_stride), &|key| self.maps.has(key))?,
+            |all, scratch, coords| {
+                let mut parts = [Coords::new(&[], axes)?; MAX_UNION];
+                for (part, span) in parts.iter_mut().zip(&spans) {
+                    *part = Coords::new(all.at(span.clone())?, axes)?;
+                }
+                let out = Voxels { coords, unique_index: &mut [], inverse_map };
+                unique(cpu, parts.at(..spans.len())?, scratch, out)
+            },
+        )
     }
 
     /// The map with a row `[batch, 0, ..]` for each batch in the manager, ascending. It is made

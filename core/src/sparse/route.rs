@@ -30,6 +30,37 @@ impl Layer {
         use Layer::*;
         &[Convolution, Expanding, Transposed, Generative, Pooling, PoolingTransposed]
     };
+
+    fn is_transposed(self) -> bool {
+        matches!(self, Self::Transposed | Self::Generative | Self::PoolingTransposed)
+    }
+
+    /// The tensor stride of the output.
+    #[inline(never)]
+    fn scaled(self, kernel: &Kernel, stride: &[u32]) -> Result<Shape<u32>> {
+        let mut scaled = Shape::new(stride)?;
+        for (axis, scaled) in scaled.iter_mut().enumerate() {
+            let [_, factor, ..] = kernel.along(axis)?;
+            *scaled = if self.is_transposed() {
+                let divides = scaled.is_multiple_of(factor as u32);
+                ensure(divides, "a transposed layer's stride must divide the tensor stride")?;
+                scaled.checked_div(factor as u32).unwrap_or(0)
+            } else {
+                narrow::<i32, _>("tensor stride", i64::from(*scaled) * factor)? as u32
+            };
+        }
+        Ok(scaled)
+    }
+
+    /// The key of the output, from its tensor stride and the input's id.
+    #[inline(never)]
+    fn key(self, stride: &[u32], id: &[u8], taken: &dyn Fn(&Key) -> bool) -> Result<Key> {
+        match self {
+            Self::Convolution | Self::Pooling => Key::copied(stride, id),
+            Self::Transposed | Self::PoolingTransposed => Key::copied(stride, ""),
+            Self::Expanding | Self::Generative => Key::copied(stride, "")?.unused(taken),
+        }
+    }
 }
 
 /// Where a layer's output goes, and how its kernel map is found.
@@ -56,39 +87,35 @@ impl Route {
         onto: Option<&Key>,
         taken: &dyn Fn(&Key) -> bool,
     ) -> Result<Self> {
-        use Layer::*;
         let (stride, id) = input.get()?;
-        let transposed = matches!(layer, Transposed | Generative | PoolingTransposed);
-        let (mut scaled, mut blocks) = (Shape::new(stride)?, true);
-        for (axis, scaled) in scaled.iter_mut().enumerate() {
-            let [size, factor, ..] = kernel.along(axis)?;
-            blocks &= size == factor;
-            *scaled = if transposed {
-                let divides = scaled.is_multiple_of(factor as u32);
-                ensure(divides, "a transposed layer's stride must divide the tensor stride")?;
-                scaled.checked_div(factor as u32).unwrap_or(0)
-            } else {
-                narrow::<i32, _>("tensor stride", i64::from(*scaled) * factor)? as u32
-            };
-        }
-        let unit = if transposed { &*scaled } else { stride };
+        let scaled = layer.scaled(kernel, stride)?;
+        let key = onto.map_or_else(|| layer.key(&scaled, id, taken), |&key| Ok(key))?;
+        Self::onto(layer, kernel, [stride, &scaled], &key, onto.is_some() || taken(&key))
+    }
+
+    /// The route to the voxels `key`, given the tensor strides before and after the layer.
+    // Out of line, as are the parts in `Layer`, since `taken` may need much of a device's stack.
+    #[inline(never)]
+    fn onto(
+        layer: Layer,
+        kernel: &Kernel,
+        [stride, scaled]: [&[u32]; 2],
+        &key: &Key,
+        exists: bool,
+    ) -> Result<Self> {
+        use Layer::*;
+        let transposed = layer.is_transposed();
+        let unit = if transposed { scaled } else { stride };
+        let blocks = kernel.size.iter().zip(kernel.stride).take(stride.len()).all(|(&a, b)| a == b);
         let window = match layer {
-            Pooling | PoolingTransposed if blocks => Window::block(kernel, unit)?,
-            _ => Window::minkowski(kernel, unit)?,
-        };
-        let key = match (onto, layer) {
-            (Some(&key), _) => return Ok(Self { key, spread: None, window, transposed }),
-            (_, Convolution | Pooling) => Key::copied(&scaled, id)?,
-            (_, Transposed | PoolingTransposed) => Key::copied(&scaled, "")?,
-            (_, Expanding | Generative) => Key::copied(&scaled, "")?.unused(taken)?,
-        };
-        let spread = match layer {
-            _ if taken(&key) => None,
-            Convolution | Pooling => {
-                Some(Spread::new(Window::block(kernel, unit)?, false, &scaled)?)
-            }
-            _ => Some(Spread::new(window, true, &scaled)?),
-        };
+            Pooling | PoolingTransposed if blocks => Window::block(kernel, unit),
+            _ => Window::minkowski(kernel, unit),
+        }?;
+        let rounds = matches!(layer, Convolution | Pooling);
+        let spread = (!exists).then(|| {
+            Spread::new(if rounds { Window::block(kernel, unit)? } else { window }, !rounds, scaled)
+        });
+        let spread = spread.transpose()?;
         Ok(Self { key, spread, window, transposed })
     }
 
@@ -105,12 +132,15 @@ impl Key {
         Self::copied(self.get()?.0, "pruned")?.unused(taken)
     }
 
-    /// A new key for the union of `parts`, at the finest of their strides along each axis.
+    /// A new key for a union of maps with these tensor strides, at the finest along each axis.
     #[inline(never)]
-    pub fn merged(parts: &[Self], taken: &dyn Fn(&Self) -> bool) -> Result<Self> {
-        let mut finest = Shape::new(parts.first().map_or(&[][..], Self::tensor_stride))?;
+    pub fn merged<'s>(
+        parts: impl Iterator<Item = &'s [u32]> + Clone,
+        taken: &dyn Fn(&Self) -> bool,
+    ) -> Result<Self> {
+        let mut finest = Shape::new(parts.clone().next().unwrap_or_default())?;
         for (axis, finest) in finest.iter_mut().enumerate() {
-            let strides = parts.iter().filter_map(|key| key.tensor_stride().get(axis).copied());
+            let strides = parts.clone().filter_map(|stride| stride.get(axis).copied());
             *finest = strides.clone().min().unwrap_or(0);
             let nested = strides.clone().all(|stride| stride.is_multiple_of(*finest));
             ensure(nested, "the tensor strides of a union must be multiples of the finest")?;

@@ -3,9 +3,10 @@
 use super::{graflow_graph, graflow_node, graflow_port, graflow_view, scope};
 use crate::args::{Args, handle_bytes, place};
 use crate::model::types::graflow_type;
-use crate::status::{graflow_error, graflow_status, report};
+use crate::status::{GRAFLOW_OK, graflow_error, graflow_status, report};
+use crate::values::choice;
 use core::ffi::c_void;
-use graflow_core::error::Named;
+use core::mem::MaybeUninit;
 use graflow_core::graph::{Graph, Lowering, Node, Pass, Scope};
 use graflow_core::model::Type;
 use graflow_core::program::{Capacity, Program};
@@ -46,65 +47,123 @@ pub struct graflow_compile_options {
     pub rate: graflow_port,
 }
 
-/// The program is kept in the scratch, since it is large for a stack.
+/// All that one call works on. It is kept in the scratch, since a kernel that folds constants
+/// needs most of a device's stack.
+struct Job {
+    args: Args,
+    graph: &'static mut Graph<'static>,
+    program: &'static mut Program<'static>,
+    scope: Scope,
+    open: heapless::Vec<Type, 16>,
+    pass: Pass,
+}
+
 /// cbindgen:ignore
-const PROGRAM: usize = handle_bytes::<Program<'_>, 2688>();
+const JOB: usize = handle_bytes::<Job, 1280>();
+/// cbindgen:ignore
+const PROGRAM: usize = handle_bytes::<Program<'_>, 2816>();
 
 /// The scratch for the `values` and `constant_bytes` of a `graflow_compile_options`.
 #[unsafe(no_mangle)]
 pub extern "C" fn graflow_compile_bytes(values: usize, constant_bytes: usize) -> usize {
-    Program::bytes(Capacity::new(values, constant_bytes)).saturating_add(PROGRAM)
+    Program::bytes(Capacity::new(values, constant_bytes)).saturating_add(JOB + PROGRAM)
 }
 
-/// Lowers a graph and hands the program to `finish`.
-unsafe fn lowered(
-    graph: *mut graflow_graph,
-    options: *const graflow_compile_options,
-    (scratch, bytes): (*mut c_void, usize),
-    error: *mut graflow_error,
-    finish: &dyn Fn(&Graph<'_>, &mut Program<'_>, &mut Args) -> Result,
-) -> graflow_status {
-    unsafe {
-        report(error, || -> Result<(), Named<'_>> {
-            let args = &mut Args::default();
-            let (graph, options) =
-                (&mut args.handle_mut("graph", graph)?.graph, args.get("options", options)?);
-            let mut scratch = args.bytes_mut("scratch", scratch, bytes)?;
-            let needed = graflow_compile_bytes(options.values, options.constant_bytes);
-            scratch.get(..needed).ok_or(Error::memory("scratch", needed, bytes))?;
-            let open: heapless::Vec<Type, 16> =
-                args.converted("open", options.open, options.open_count, graflow_type::get)?;
-            let pass = match options.pass {
-                GRAFLOW_PASS_FORWARD => Pass::Forward,
-                GRAFLOW_PASS_BACKWARD => Pass::Backward,
-                GRAFLOW_PASS_TRAIN => {
-                    Pass::Train { loss: options.loss.output(), rate: options.rate.output() }
-                }
-                pass => {
-                    return Err(Error::out_of_range("pass", pass, GRAFLOW_PASS_TRAIN + 1).into());
-                }
-            };
-            let scope = match options.node {
-                0 => scope(options.view),
-                node => Scope::Node(Node::from_bits(node)),
-            };
-            let program =
-                start(&mut scratch, Capacity::new(options.values, options.constant_bytes))?;
-            let lowered = graph.lower(program, Lowering { scope, open: &open, pass });
-            let done = lowered.and_then(|()| finish(graph, program, args));
-            done.map_err(|error| match error.place {
-                Place::Node(_) => graph.explain(error),
-                _ => program.explain(error),
-            })
-        })
+impl Job {
+    /// Checks the arguments that both calls have.
+    #[inline(never)]
+    unsafe fn start(
+        graph: *mut graflow_graph,
+        options: *const graflow_compile_options,
+        scratch: *mut c_void,
+        bytes: usize,
+    ) -> Result<&'static mut Self> {
+        let mut args = Args::default();
+        let (graph, options) =
+            unsafe { (&mut args.handle_mut("graph", graph)?.graph, args.get("options", options)?) };
+        let mut scratch = unsafe { args.bytes_mut("scratch", scratch, bytes) }?;
+        let needed = graflow_compile_bytes(options.values, options.constant_bytes);
+        scratch.get(..needed).ok_or(Error::memory("scratch", needed, bytes))?;
+        let open =
+            unsafe { args.converted("open", options.open, options.open_count, graflow_type::get) }?;
+        let train = Pass::Train { loss: options.loss.output(), rate: options.rate.output() };
+        let pass = choice("pass", options.pass, &[Pass::Forward, Pass::Backward, train])?;
+        let scope = match options.node {
+            0 => scope(options.view),
+            node => Scope::Node(Node::from_bits(node)),
+        };
+        let (room, capacity) =
+            (place::<_, JOB>(&mut scratch)?, Capacity::new(options.values, options.constant_bytes));
+        let program = start(place::<_, PROGRAM>(&mut scratch)?, scratch, capacity)?;
+        Ok(room.write(Self { args, graph, program, scope, open, pass }))
+    }
+
+    #[inline(never)]
+    fn lower(&mut self) -> Result {
+        let lowering = Lowering { scope: self.scope, open: &self.open, pass: self.pass };
+        self.graph.lower(self.program, lowering)
+    }
+
+    /// Lowers the graph, then calls `finish`, and names the node at fault.
+    #[inline(always)]
+    unsafe fn run(
+        job: Result<&'static mut Self>,
+        error: *mut graflow_error,
+        finish: impl FnOnce(&mut Self) -> Result,
+    ) -> graflow_status {
+        unsafe {
+            match job {
+                Ok(job) => match job.lower().and_then(|()| finish(job)) {
+                    Ok(()) => GRAFLOW_OK,
+                    Err(cause) => job.fail(&cause, error),
+                },
+                Err(cause) => report(error, || Err(cause)),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn fail(&self, cause: &Error, error: *mut graflow_error) -> graflow_status {
+        let named = match cause.place {
+            Place::Node(_) => self.graph.explain(*cause),
+            _ => self.program.explain(*cause),
+        };
+        unsafe { report(error, || Err(named)) }
+    }
+
+    #[inline(never)]
+    unsafe fn types(
+        &mut self,
+        outputs: *const graflow_port,
+        count: usize,
+        types: *mut graflow_type,
+    ) -> Result {
+        let outputs = unsafe { self.args.slice("outputs", outputs, count) }?;
+        for (output, ty) in
+            outputs.iter().zip(unsafe { self.args.slice_mut("types", types, count) }?)
+        {
+            *ty = self.program.ty(self.graph.value(output.output())?)?.into();
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn write(&mut self, image: *mut c_void, bytes: usize, written: *mut usize) -> Result {
+        let image = unsafe { self.args.bytes_mut("image", image, bytes) }?;
+        let written = unsafe { self.args.out("written", written) }?;
+        written.write(self.program.compile().as_ref().map_err(|error| *error)?.write(image)?.len());
+        Ok(())
     }
 }
 
 /// Out of line, so that the program is on the stack only while it is made.
 #[inline(never)]
-fn start<'a>(scratch: &mut &'a mut [u8], capacity: Capacity) -> Result<&'a mut Program<'a>> {
-    let room = place::<_, PROGRAM>(scratch)?;
-    Ok(room.write(Program::new(core::mem::take(scratch), capacity)?))
+fn start<'a>(
+    room: &'a mut MaybeUninit<Program<'a>>,
+    memory: &'a mut [u8],
+    capacity: Capacity,
+) -> Result<&'a mut Program<'a>> {
+    Ok(room.write(Program::new(memory, capacity)?))
 }
 
 /// Infers the type of each of `count` outputs. A dim that a node makes is numbered after the
@@ -121,13 +180,8 @@ pub unsafe extern "C" fn graflow_graph_infer(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        lowered(graph, options, (scratch, scratch_bytes), error, &|graph, program, args| {
-            let outputs = args.slice("outputs", outputs, count)?;
-            for (output, ty) in outputs.iter().zip(args.slice_mut("types", types, count)?) {
-                *ty = program.ty(graph.value(output.output())?)?.into();
-            }
-            Ok(())
-        })
+        let job = Job::start(graph, options, scratch, scratch_bytes);
+        Job::run(job, error, |job| job.types(outputs, count, types))
     }
 }
 
@@ -145,9 +199,7 @@ pub unsafe extern "C" fn graflow_graph_compile(
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
-        lowered(graph, options, (scratch, scratch_bytes), error, &|_, program, args| {
-            let image = args.bytes_mut("image", image, image_bytes)?;
-            args.put("written", written, program.compile()?.write(image)?.len())
-        })
+        let job = Job::start(graph, options, scratch, scratch_bytes);
+        Job::run(job, error, |job| job.write(image, image_bytes, written))
     }
 }

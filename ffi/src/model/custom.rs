@@ -47,6 +47,7 @@ pub struct graflow_operator_definition {
 }
 
 struct Custom {
+    name: &'static str,
     kernel: &'static graflow_kernel,
     infer: unsafe extern "C" fn(*mut c_void, *mut graflow_infer) -> graflow_status,
     inputs: heapless::Vec<Port, 16>,
@@ -57,7 +58,7 @@ struct Custom {
 
 impl Kernel for Custom {
     fn name(&self) -> &str {
-        self.kernel.name()
+        self.name
     }
 
     fn forward(&self, step: &mut Step<'_>) -> Result {
@@ -127,7 +128,7 @@ pub unsafe extern "C" fn graflow_operator_define(
 unsafe fn read(args: &mut Args, given: &graflow_operator_definition) -> Result<Custom> {
     unsafe {
         let kernel = args.get("kernel", given.kernel)?;
-        args.text("name of the kernel", kernel.name)?;
+        let kernel_name = args.text("name of the kernel", kernel.name)?;
         kernel.forward.ok_or(Error::null("forward of the kernel"))?;
         let name = |&name: &*const c_char| Args::default().text("name of a port", name);
         let port = |text: &_| name(text).map(Port::data);
@@ -148,6 +149,7 @@ unsafe fn read(args: &mut Args, given: &graflow_operator_definition) -> Result<C
         }
         let gradient = (!given.gradient.is_null()).then(|| args.get("gradient", given.gradient));
         Ok(Custom {
+            name: kernel_name,
             kernel,
             infer: given.infer.ok_or(Error::null("infer"))?,
             inputs,

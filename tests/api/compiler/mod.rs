@@ -3,6 +3,7 @@
 mod images;
 mod passes;
 mod random_programs;
+mod replay;
 mod toys;
 mod training;
 

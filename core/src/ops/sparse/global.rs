@@ -10,7 +10,7 @@ use super::{
 };
 use crate::error::{Place, Result, ensure};
 use crate::kernels::segment::Reduction;
-use crate::memory::{Access, Padded};
+use crate::memory::{Access, Padded, Shape};
 use crate::ops::dense::{Add, Concat, Mul, Rsqrt, Sub};
 use crate::program::{Attribute, Call, Operator, Outputs, Port, Program, Value};
 use crate::sparse::{Key, MAX_UNION};
@@ -19,17 +19,18 @@ const X: Port = Port::data("x");
 
 /// The voxels that stand for the batches of the network's inputs, and the row among them of each
 /// voxel of `set`.
+#[inline(never)]
 fn batches(program: &mut Program<'_>, set: &Set) -> Result<(Set, Value)> {
     let mut inputs = [Value::NONE; MAX_UNION];
     let mut inputs = Padded::new("inputs with batches", &mut inputs);
-    for input in Set::all(program).filter(|input| input.axes() == set.axes()) {
+    for input in Set::all(program).filter(|input| input.axes == set.axes) {
         if inverse_map(program, &input).is_some() {
             inputs.push(input.coords)?;
         }
     }
     let coords = program.emit(&OriginVoxels, &inputs, &[])?;
-    let key = set.key.origin()?.unused(&Set::taken(program))?;
-    let origin = Set::new(program, coords, key, &[])?.name(program)?;
+    let key = set.key(program)?.origin()?.unused(&Set::taken(program))?;
+    let origin = Set::name(program, coords, &key, &[], None)?;
     Ok((origin, program.emit(&BatchRows, &[set.coords, coords], &[])?))
 }
 
@@ -48,7 +49,7 @@ layer! {
     [Attribute::choice("mode", &["add", "mul", "concat"])],
     |program, call| {
         let (set, origin) = (Set::of(program, call, 0)?, Set::of(program, call, 1)?);
-        let is_origin = origin.key.tensor_stride().iter().all(|&stride| stride == 0);
+        let is_origin = origin.stride(program).iter().all(|&stride| stride == 0);
         ensure(is_origin, "must come from a global pooling").map_err(|e| e.at(Place::Input(1)))?;
         let rows = program.emit(&BatchRows, &[set.coords, origin.coords], &[])?;
         let sides = [call.input(0)?, program.emit(&TakeRows, &[call.input(1)?, rows], &[])?];
@@ -92,8 +93,8 @@ layer! {
         let settings = [("channel", call.get("channel")?), ("keep_above", call.get("keep_above")?)];
         let inputs = [set.coords, call.optional(1).unwrap_or(x)];
         let [coords, kept] = program.emit_all(&PruneVoxels, &inputs, &settings)?.take()?;
-        let key = set.key.pruned(&Set::taken(program))?;
-        Set::new(program, coords, key, &set.shape)?.name(program)?;
+        let key = set.key(program)?.pruned(&Set::taken(program))?;
+        Set::name(program, coords, &key, &set.shape(program)?, None)?;
         program.emit(&TakeRows, &[x, kept], &[])
     }
 }
@@ -107,12 +108,10 @@ layer! {
 
 fn union(program: &mut Program<'_>, call: &Call<'_>) -> Result<Value> {
     let (first, count) = (Set::of(program, call, 0)?, call.inputs().len());
-    let (mut keys, mut values) = ([first.key; MAX_UNION], [Value::NONE; MAX_UNION + 1]);
-    let (keys, values) =
-        keys.get_mut(..count).zip(values.get_mut(..=count)).ok_or(too_many(count))?;
-    for (port, (key, coords)) in keys.iter_mut().zip(values.iter_mut()).enumerate() {
-        let set = Set::of(program, call, port)?;
-        (*key, *coords) = (set.key, set.coords);
+    let mut values = [Value::NONE; MAX_UNION + 1];
+    let values = values.get_mut(..=count).ok_or(too_many(count))?;
+    for (port, coords) in values.iter_mut().take(count).enumerate() {
+        *coords = Set::of(program, call, port)?.coords;
     }
     let (x, parts) = (call.input(0)?, values.at(..count)?);
     if parts.iter().all(|&coords| coords == first.coords) {
@@ -124,8 +123,9 @@ fn union(program: &mut Program<'_>, call: &Call<'_>) -> Result<Value> {
             .try_fold(x, |a, &b| program.emit(operator, &[a, b], &[]));
     }
     let [coords, targets] = program.emit_all(&UniqueVoxels, parts, &[])?.take()?;
-    let key = Key::merged(keys, &Set::taken(program))?;
-    let set = Set::new(program, coords, key, &first.shape)?.name(program)?;
+    let sets = parts.iter().filter_map(|&coords| Set::with_coords(program, coords));
+    let key = Key::merged(sets.map(|set| set.stride(program)), &Set::taken(program))?;
+    let set = Set::name(program, coords, &key, &first.shape(program)?, None)?;
     values
         .iter_mut()
         .zip([&targets].into_iter().chain(call.inputs()))
@@ -142,7 +142,8 @@ layer! {
     MinkowskiInterpolate = "minkowski_interpolate", [X, Port::data("queries")], [],
     |program, call| {
         let set = Set::of(program, call, 0)?;
-        let stride = bytemuck::must_cast_slice::<u32, i32>(set.key.tensor_stride());
+        let stride = Shape::new(set.stride(program))?;
+        let stride = bytemuck::must_cast_slice::<u32, i32>(&stride);
         let inputs = [call.input(0)?, set.coords, call.input(1)?];
         program.emit(&InterpolateRows, &inputs, &[("tensor_stride", stride.into())])
     }

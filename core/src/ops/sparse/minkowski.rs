@@ -17,21 +17,31 @@ const KERNEL: usize = 2;
 pub(super) const MODE: Attribute = Attribute::choice("mode", &["max", "avg", "sum"]);
 pub(super) const MODES: [Reduction; 3] = [Reduction::Max, Reduction::Mean, Reduction::Sum];
 
+#[inline(never)]
+fn route(program: &Program<'_>, call: &Call<'_>, input: &Set, layer: Layer) -> Result<Route> {
+    let onto = call.optional(ONTO).map(|_| Set::of(program, call, ONTO)?.key(program));
+    let onto = onto.as_ref().map(|key| key.as_ref().map_err(|error| *error)).transpose()?;
+    let (kernel, key) = (geometry(call.attributes(), input.axes), input.key(program));
+    let (kernel, key) = (kernel.as_ref().map_err(|e| *e)?, key.as_ref().map_err(|e| *e)?);
+    Route::new(layer, kernel, key, onto, &Set::taken(program))
+}
+
 /// The voxels of a layer's output, its number of offsets, and its kernel map unless that would
 /// only join each row to itself.
+#[inline(never)]
 fn connect(
     program: &mut Program<'_>,
     call: &Call<'_>,
     layer: Layer,
 ) -> Result<(Set, usize, Option<Map>)> {
     let input = Set::of(program, call, 0)?;
-    let onto = call.optional(ONTO).map(|_| Set::of(program, call, ONTO)).transpose()?;
-    let (kernel, onto) = (geometry(call.attributes(), input.axes())?, onto.map(|set| set.key));
-    let route = Route::new(layer, &kernel, &input.key, onto.as_ref(), &Set::taken(program))?;
+    // Borrowed where it lies, since a copy would be on the stack too.
+    let route = route(program, call, &input, layer);
+    let route = route.as_ref().map_err(|error| *error)?;
     let output = match &route.spread {
         Some(spread) => {
             let coords = input.derive(program, spread, route.spread_gives_pairs(), usize::MAX)?;
-            Set::new(program, coords, route.key, &[])?.name(program)?
+            Set::name(program, coords, &route.key, &[], None)?
         }
         None => Set::with_key(program, &route.key).ok_or(Error::internal("set of voxels"))?,
     };
@@ -49,19 +59,30 @@ fn convolution(
     rank: usize,
 ) -> Result<Value> {
     let (output, volume, map) = connect(program, call, layer)?;
-    let mut weight = call.input(KERNEL)?;
+    let weight = stacked(program, call, volume, rank)?;
+    let bias = call.optional(KERNEL + 1).unwrap_or(Value::NONE);
+    convolve(program, [call.input(0)?, weight, bias], map, &output)
+}
+
+/// The kernel, with an axis for its `volume` offsets.
+#[inline(never)]
+fn stacked(
+    program: &mut Program<'_>,
+    call: &Call<'_>,
+    volume: usize,
+    rank: usize,
+) -> Result<Value> {
+    let weight = call.input(KERNEL)?;
     let shape = program.ty(weight)?.shape;
     let place = |error: Error| error.at(Place::Input(KERNEL));
     if volume == 1 && shape.len() + 1 == rank {
         let stack = Shape::collect([1.into()].into_iter().chain(shape.iter().copied()))?;
-        weight = reshape(program, weight, &stack)?;
+        reshape(program, weight, &stack)
     } else {
         ensure_len("number of axes", rank, shape.len()).map_err(place)?;
         let found = shape.first().map_or(0, |&offsets| program.capacity(offsets));
-        ensure_len("offsets for this kernel_size", volume, found).map_err(place)?;
+        ensure_len("offsets for this kernel_size", volume, found).map_err(place).and(Ok(weight))
     }
-    let bias = call.optional(KERNEL + 1).unwrap_or(Value::NONE);
-    convolve(program, [call.input(0)?, weight, bias], map, &output)
 }
 
 fn pooling(

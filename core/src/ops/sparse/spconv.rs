@@ -2,8 +2,8 @@
 
 use super::convolve::convolve;
 use super::rows::pool;
-use super::sets::{Map, Set};
-use super::{GEOMETRY, geometry};
+use super::sets::{Cover, Map, Set};
+use super::{GEOMETRY, per_axis, unsigned};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::kernels::segment::Reduction;
 use crate::memory::Access;
@@ -21,11 +21,14 @@ const ATTRIBUTES: [Attribute; 5] = [GEOMETRY[0], GEOMETRY[1], GEOMETRY[2], GEOME
 /// Finds a layer's output voxels and its kernel map.
 type Connect = fn(&mut Program<'_>, &Set, &Kernel) -> Result<(Set, Map)>;
 
+/// A layer's voxels and its geometry. As in torch, a pooling's stride is its size unless given.
+#[inline(never)]
 fn input(program: &Program<'_>, call: &Call<'_>) -> Result<(Set, Kernel)> {
     let set = Set::of(program, call, 0)?;
-    let mut kernel = geometry(call.attributes(), set.axes())?;
-    kernel.padding = super::per_axis(super::unsigned(call.attributes(), 3, 0)?, set.axes(), 3)?;
-    Ok((set, kernel))
+    let each = |index, least| per_axis(unsigned(call.attributes(), index, least)?, set.axes, index);
+    let as_size = call.is(&SpconvMaxPool) && call.attributes().ints(1)?.is_empty();
+    let (size, stride) = (each(0, 1)?, each(usize::from(!as_size), 1)?);
+    Ok((set, Kernel { size, stride, dilation: each(2, 1)?, padding: each(3, 0)? }))
 }
 
 fn convolution(
@@ -34,8 +37,24 @@ fn convolution(
     strided: bool,
     connect: Connect,
 ) -> Result<Value> {
-    let ((set, kernel), weight) = (input(program, call)?, call.input(1)?);
-    let (sizes, shape) = (kernel.size.at(..set.axes())?, program.ty(weight)?.shape);
+    let (set, kernel) = input(program, call)?;
+    let (weight, is_product) = stacked(program, call, &set, &kernel, strided)?;
+    let link = (!is_product).then(|| connect(program, &set, &kernel)).transpose()?;
+    let values = [call.input(0)?, weight, call.optional(2).unwrap_or(Value::NONE)];
+    convolve(program, values, link.map(|link| link.1), &link.map_or(set, |link| link.0))
+}
+
+/// The weights as `[offsets, inputs, outputs]`, and whether the layer is a plain product.
+#[inline(never)]
+fn stacked(
+    program: &mut Program<'_>,
+    call: &Call<'_>,
+    set: &Set,
+    kernel: &Kernel,
+    strided: bool,
+) -> Result<(Value, bool)> {
+    let weight = call.input(1)?;
+    let (sizes, shape) = (kernel.size.at(..set.axes)?, program.ty(weight)?.shape);
     let is_old = call.attributes().choice(4, &[false, true])?;
     let place = |error: Error| error.at(Place::Input(1));
     ensure_len("number of axes", sizes.len() + 2, shape.len()).map_err(place)?;
@@ -46,12 +65,12 @@ fn convolution(
     };
     let agrees = taps.iter().zip(sizes).all(|(&axis, &size)| axis == Axis::fixed(size as usize));
     ensure(agrees, "does not have this kernel_size in this layout").map_err(place)?;
-    let volume = Axis::fixed(Window::dense(&kernel, set.axes())?.volume());
+    let volume = Axis::fixed(Window::dense(kernel, set.axes)?.volume());
 
     // spconv multiplies by the bytes of such a weight as they lie, and checkpoints depend on it.
-    let keeps_rows = !strided || kernel.stride.iter().take(set.axes()).all(|&stride| stride == 1);
+    let keeps_rows = !strided || kernel.stride.iter().take(set.axes).all(|&stride| stride == 1);
     let is_product = volume == 1.into() && keeps_rows;
-    let padded = strided && kernel.padding.iter().take(set.axes()).any(|&padding| padding > 0);
+    let padded = strided && kernel.padding.iter().take(set.axes).any(|&padding| padding > 0);
     ensure(!(is_product && padded), "a kernel of size 1 and stride 1 takes no padding")?;
     let weight = if is_product || is_old {
         reshape(program, weight, &[volume, inputs, outputs])?
@@ -59,13 +78,11 @@ fn convolution(
         let flat = reshape(program, weight, &[outputs, volume, inputs])?;
         program.emit(&Transpose, &[flat], &[("order", [1, 2, 0][..].into())])?
     };
-    let link = (!is_product).then(|| connect(program, &set, &kernel)).transpose()?;
-    let values = [call.input(0)?, weight, call.optional(2).unwrap_or(Value::NONE)];
-    convolve(program, values, link.map(|link| link.1), &link.map_or(set, |link| link.0))
+    Ok((weight, is_product))
 }
 
 fn submanifold(program: &mut Program<'_>, set: &Set, kernel: &Kernel) -> Result<(Set, Map)> {
-    Ok((*set, set.map_to(program, set, &Window::submanifold(kernel, set.axes())?, false)?))
+    Ok((*set, set.map_to(program, set, &Window::submanifold(kernel, set.axes)?, false)?))
 }
 
 fn spread<const TRANSPOSED: bool>(
@@ -74,12 +91,13 @@ fn spread<const TRANSPOSED: bool>(
     kernel: &Kernel,
 ) -> Result<(Set, Map)> {
     let rule = "needs a spatial_shape, from its voxelize or sparse_tensor node";
-    ensure(!set.shape.is_empty(), rule).map_err(|error| error.at(Place::Input(0)))?;
-    let spread = Spread::dense(kernel, &set.shape, TRANSPOSED)?;
+    let (shape, old) = (set.shape(program)?, set.cover(program)?);
+    ensure(!shape.is_empty(), rule).map_err(|error| error.at(Place::Input(0)))?;
+    let spread = Spread::dense(kernel, &shape, TRANSPOSED)?;
     let mut spans = [1; _];
     let taps = kernel.size.iter().zip(kernel.dilation).zip(kernel.stride);
     for ((span, old), ((size, dilation), stride)) in
-        spans.iter_mut().zip(set.spans).zip(taps).take(set.axes())
+        spans.iter_mut().zip(old.spans).zip(taps).take(set.axes)
     {
         let (old, reach) = (old.saturating_sub(1), size.saturating_sub(1).saturating_mul(dilation));
         let gap = match TRANSPOSED {
@@ -88,20 +106,19 @@ fn spread<const TRANSPOSED: bool>(
         };
         *span = gap.saturating_add(1);
     }
-    let bound = spans.iter().fold(set.roots, |bound, &span| bound.saturating_mul(span as usize));
+    let bound = spans.iter().fold(old.roots, |bound, &span| bound.saturating_mul(span as usize));
     let coords = set.derive(program, &spread, true, bound)?;
-    let key = Key::copied(set.key.tensor_stride(), "spconv")?.unused(&Set::taken(program))?;
-    let output = Set { roots: set.roots, spans, ..Set::new(program, coords, key, spread.shape())? };
-    let output = output.name(program)?;
+    let key = Key::copied(set.stride(program), "spconv")?.unused(&Set::taken(program))?;
+    let output = Set::name(program, coords, &key, spread.shape(), Some(&Cover { spans, ..old }))?;
     Ok((output, set.map_to(program, &output, spread.window(), TRANSPOSED)?))
 }
 
 fn inverse(program: &mut Program<'_>, set: &Set, kernel: &Kernel) -> Result<(Set, Map)> {
     let absent = Error::invalid("must lie on voxels that a strided layer made").at(Place::Input(0));
     let (coords, spread, _) = set.parent(program).ok_or(absent)?;
-    let volume = Window::dense(kernel, set.axes())?.volume();
+    let volume = Window::dense(kernel, set.axes)?.volume();
     ensure_len("offsets of the layer to invert", volume, spread.window().volume())?;
-    let output = Set::all(program).find(|set| set.coords == coords).ok_or(absent)?;
+    let output = Set::with_coords(program, coords).ok_or(absent)?;
     Ok((output, set.map_to(program, &output, spread.window(), !spread.is_transposed())?))
 }
 
@@ -135,12 +152,7 @@ layer! {
     SpconvMaxPool = "spconv_max_pool", [PORTS[0]],
     [GEOMETRY[0], Attribute::ints("stride", &[]), GEOMETRY[2], GEOMETRY[3]],
     |program, call| {
-        let mut call = call.clone();
-        if call.attributes().ints(1)?.is_empty() {
-            // As in torch, the stride is the size unless it is given.
-            call.set("stride", call.clone().get("kernel_size")?)?;
-        }
-        let (set, kernel) = input(program, &call)?;
+        let (set, kernel) = input(program, call)?;
         let (output, [_, from, to]) = spread::<false>(program, &set, &kernel)?;
         pool(program, Reduction::Max, &[call.input(0)?, to, from], output.rows)
     }

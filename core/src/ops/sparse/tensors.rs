@@ -15,6 +15,7 @@ const OUTPUTS: [&str; 4] = ["y", "coords", "inverse_map", "unique_index"];
 
 /// Names the voxels of a numbering step, and merges the `features` of the rows that share one, or
 /// takes the first.
+#[inline(never)]
 fn begin(
     program: &mut Program<'_>,
     numbering: Outputs,
@@ -29,7 +30,7 @@ fn begin(
         "the features must have the rows of the positions",
     )?;
     let key = Key::copied(stride, "")?.unused(&Set::taken(program))?;
-    let set = Set::new(program, coords, key, shape)?.name(program)?;
+    let set = Set::name(program, coords, &key, shape, None)?;
     let y = match duplicates {
         None => program.emit(&TakeRows, &[features, unique_index], &[])?,
         Some(how) => pool(program, how, &[features, inverse_map], set.rows)?,
@@ -103,6 +104,7 @@ impl Operator for SparseTensor {
 }
 
 /// The inverse map of a set that came straight from points or coordinates.
+#[inline(never)]
 pub(super) fn inverse_map(program: &Program<'_>, set: &Set) -> Option<Value> {
     let (call, outputs) = program.producer(set.coords)?;
     let is_input = call.is(&PointVoxels) || (call.is(&UniqueVoxels) && call.inputs().len() == 1);
