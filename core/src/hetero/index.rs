@@ -99,9 +99,10 @@ impl<'a> Graph<'a> {
     /// Fails unless the graph has the index that it would build. It reads every edge once.
     pub fn check_index(&self, direction: Direction) -> Result {
         let rule = "the index was not built for this graph in this direction";
+        self.index(direction)?;
         for (at, relation) in self.relations().enumerate() {
             let (nodes, ends, others) = relation?.seen_from(direction);
-            let adjacency = self.adjacency(at, direction)?;
+            let adjacency = self.adjacency(at, direction).or(Err(Error::invalid(rule)))?;
             let bounds = [adjacency.starts.first(), adjacency.starts.last()];
             let whole = bounds == [Some(&0), Some(&(ends.len() as u32))];
             ensure(

@@ -1,10 +1,10 @@
 //! Graphs large enough to be split among threads, and to be read from disk in pieces.
 
 use graflow::core::hetero::dgl::File;
-use graflow::core::hetero::{Direction, Nodes, Owner, Size, Workspace};
+use graflow::core::hetero::{Direction, Index, Nodes, Owner, Size, Workspace};
 use graflow::core::{index::Groups, memory::DType, random::Random};
 use graflow::hetero::{EdgeList, GraphFile, HeteroGraph, write_dgl};
-use graflow::{Array, Cpu, Threads, file};
+use graflow::{Array, Cpu, ErrorKind, Threads, file};
 
 /// Three relations, the middle one tiny, with most edges at the first nodes.
 fn graph() -> HeteroGraph {
@@ -64,11 +64,12 @@ fn an_index_is_checked_against_its_graph() {
     let index = graph.index(Direction::In).unwrap();
     assert_eq!(graph.check_index(Direction::In), Ok(()));
     assert!(graph.with_index(Direction::Out, index).check_index(Direction::Out).is_err());
+    let shifted = graph.with_index(Direction::In, Index { offsets: &[9, 0, 1 << 30, 5], ..index });
+    assert_eq!(shifted.check_index(Direction::In).unwrap_err().kind, ErrorKind::Invalid);
     let (mut neighbours, mut edge_ids) = (index.neighbours.to_vec(), index.edge_ids.to_vec());
     neighbours.swap(0, 1);
     edge_ids.swap(0, 1);
-    let swapped =
-        graflow::core::hetero::Index { neighbours: &neighbours, edge_ids: &edge_ids, ..index };
+    let swapped = Index { neighbours: &neighbours, edge_ids: &edge_ids, ..index };
     assert!(graph.with_index(Direction::In, swapped).check_index(Direction::In).is_err());
 }
 
