@@ -36,6 +36,8 @@ POINTERS = [
         r"sets::Set::taken::\{\{closure\}\}$",
     ),
 ]
+# One export alone has a beam search call this scorer, which runs a model.
+MODEL_SEARCH = ["^graflow_tree_search_model$", "Beam::search$", "scorer::Runs<K> as .*>::score$"]
 # A hook is stopped when it emits a call, so it never reaches these: see program/replay.rs.
 HOOK = re.compile(r"Program>::run_hook$")
 OUTSIDE_HOOKS = re.compile(r"Program>::(request_outside|run_hook|settle)$")
@@ -89,6 +91,10 @@ def main(image: str) -> int:
     def size(chain: list[Function]) -> int:
         return sum(function.frame for function in chain)
 
+    def named(pattern: str) -> int:
+        (address,) = (at for at, function in functions.items() if re.search(pattern, function.name))
+        return address
+
     def chain(address: int, in_hook: bool = False) -> list[Function]:
         function = functions[address]
         if in_hook and OUTSIDE_HOOKS.search(function.name):
@@ -104,7 +110,13 @@ def main(image: str) -> int:
     exports = [
         at for at, function in functions.items() if re.fullmatch(r"graflow_\w+", function.name)
     ]
-    chains = sorted(map(chain, exports), key=size, reverse=True)
+    chains = list(map(chain, exports))
+    export, search, score = (named(pattern) for pattern in MODEL_SEARCH)
+    assert search in functions[export].calls, "the search with a model was not found"
+    chains[exports.index(export)] = max(
+        chain(export), [functions[export], functions[search], *chain(score)], key=size
+    )
+    chains.sort(key=size, reverse=True)
     over = [calls for calls in chains if size(calls) > BUDGET]
     for calls in over:
         print(

@@ -4,15 +4,18 @@ use super::graflow_tree;
 use super::search::{Setup, graflow_tree_beam, graflow_tree_hit};
 use crate::args::Args;
 use crate::cpu::graflow_pool;
+use crate::model::kernel::graflow_kernel;
 use crate::model::session::graflow_session;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_void;
-
-use graflow_core::error::Named;
+use core::mem::MaybeUninit;
+use graflow_core::error::{Named, ensure_len};
+use graflow_core::memory::Access;
+use graflow_core::model::Session;
 use graflow_core::ops::tree::ModelScorer;
-use graflow_core::tree::Filter;
-use graflow_core::{Error, Place, Result};
+use graflow_core::tree::{Filter, Hit};
+use graflow_core::{Cpu, Error, Place, Result};
 
 /// The most tensors in the query of graflow_tree_search_model.
 pub const GRAFLOW_TREE_MAX_QUERY: usize = 8;
@@ -57,24 +60,65 @@ pub unsafe extern "C" fn graflow_tree_search_model(
 ) -> graflow_status {
     unsafe {
         report(error, || -> Result<(), Named<'static>> {
-            let mut args = Args::default();
-            let (setup, cpu) = (Setup::new(&mut args, tree, beam)?, args.cpu(pool)?);
-            let session = &mut args.handle_mut("session", session)?.session;
-            let mut tensors = heapless::Vec::<_, GRAFLOW_TREE_MAX_QUERY>::new();
-            for (index, tensor) in args.slice("query", query, query_count)?.iter().enumerate() {
-                let tensor = args.tensor("query", tensor).map_err(|e| e.at(Place::Index(index)))?;
+            let (query, scratch) = ((query, query_count), (scratch, scratch_bytes));
+            let mut job = Job::new(tree, beam, session, query, pool, scratch, hits, hit_count);
+            let Job { setup, scorer, cpu, session, query, scratch, hits, count } =
+                job.as_mut().map_err(|error| *error)?;
+            let mut allows = |node| setup.allows(node);
+            let filter = setup.settings.filter.and(Some(&mut allows as Filter<'_>));
+            let query = &|index| Args::default().tensor("query", query.at(index)?);
+            let Setup { tree, beam, .. } = &*setup;
+            count.write(
+                scorer.search_with(*cpu, session, query, tree, beam, filter, hits, scratch)?,
+            );
+            Ok(())
+        })
+    }
+}
 
-                let many = Error::capacity("query", query_count, GRAFLOW_TREE_MAX_QUERY);
-                tensors.push(tensor).map_err(|_| many)?;
+/// The checked arguments of a search.
+struct Job<'a> {
+    setup: Setup<'a>,
+    scorer: ModelScorer,
+    cpu: Cpu<'a>,
+    session: &'a mut Session<'static, &'static graflow_kernel>,
+    query: &'a [graflow_tensor],
+    scratch: &'a mut [u8],
+    hits: &'a mut [Hit],
+    count: &'a mut MaybeUninit<usize>,
+}
+
+impl Job<'_> {
+    /// Out of line, so that the checks are not on the stack while a kernel runs.
+    #[inline(never)]
+    unsafe fn new(
+        tree: *const graflow_tree,
+        beam: *const graflow_tree_beam,
+        session: *mut graflow_session,
+        (query, query_count): (*const graflow_tensor, usize),
+        pool: *const graflow_pool,
+        (scratch, scratch_bytes): (*mut c_void, usize),
+        hits: *mut graflow_tree_hit,
+        hit_count: *mut usize,
+    ) -> Result<Self> {
+        let args = &mut Args::default();
+        unsafe {
+            let (setup, cpu) = (Setup::new(args, tree, beam)?, args.cpu(pool)?);
+            let session = &mut args.handle_mut("session", session)?.session;
+            let query = args.slice("query", query, query_count)?;
+            if query_count > GRAFLOW_TREE_MAX_QUERY {
+                return Err(Error::capacity("query", query_count, GRAFLOW_TREE_MAX_QUERY));
+            }
+            for (index, tensor) in query.iter().enumerate() {
+                args.tensor("query", tensor).map_err(|error| error.at(Place::Index(index)))?;
             }
             let scratch = args.bytes_mut("scratch", scratch, scratch_bytes)?;
             let hits = args.slice_mut("hits", hits.cast(), setup.settings.top)?;
-
-            let (out, mut allows) = (args.out("hit_count", hit_count)?, |node| setup.allows(node));
-            let filter = setup.settings.filter.and(Some(&mut allows as Filter<'_>));
-            let (scorer, Setup { tree, beam, .. }) = (ModelScorer::new(session.model())?, &setup);
-            out.write(scorer.search(cpu, session, &tensors, tree, beam, filter, hits, scratch)?);
-            Ok(())
-        })
+            let (count, scorer) =
+                (args.out("hit_count", hit_count)?, ModelScorer::new(session.model())?);
+            let expected = ModelScorer::query_inputs(session.model()).count();
+            ensure_len("inputs in the query", expected, query_count)?;
+            Ok(Self { setup, scorer, cpu, session, query, scratch, hits, count })
+        }
     }
 }

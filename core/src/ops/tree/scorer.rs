@@ -3,7 +3,7 @@
 use crate::error::{Error, Named, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Tensor, copy};
 use crate::model::{Kernel, Model, PortInfo, Session};
-use crate::tree::{Beam, Filter, Hit, Tree};
+use crate::tree::{Beam, Filter, Hit, Scorer, Tree};
 use crate::{Cpu, layout};
 
 /// The inputs that the search fills, by name.
@@ -92,48 +92,106 @@ impl ModelScorer {
         hits: &mut [Hit],
         scratch: &mut [u8],
     ) -> Result<usize, Named<'m>> {
-        let inputs = session.model().inputs().count();
-        ensure_len(
-            "inputs in the query",
-            Self::query_inputs(session.model()).count(),
-            query.len(),
-        )?;
-        let (batch, chunk, width) = self.sizes(tree, beam);
-        let scratch = Scratch::carve(scratch, batch, hits.len(), chunk, width)?;
-
-        // A scorer's error has no room for the names in the model's, so they are kept here.
-        let mut failure = None;
-        let mut run = |nodes: &[u32], scores: &mut [f32]| {
-            let count = nodes.len();
-            for (at, &node) in nodes.iter().enumerate() {
-                let embedding = tree.embeddings().row(node as usize, width)?;
-                copy(scratch.embeddings.row_mut(at, width)?, embedding)?;
-                if self.fed[1].is_some() {
-                    *scratch.ids.at_mut(at)? = *tree.ids().at(node as usize)?;
-                }
-            }
-            let fed = [
-                Tensor::from_slice(&[count, width], scratch.embeddings.at(..count * width)?)?,
-                Tensor::from_slice(&[count], scratch.ids.at(..count)?)?,
-                Tensor::from_slice(&[count], nodes)?,
-            ];
-            let input = |index: usize| match self.fed.iter().position(|&at| at == Some(index)) {
-                Some(kind) => fed.at(kind).copied(),
-                None => query
-                    .at(index - self.fed.iter().flatten().filter(|&&at| at < index).count())
-                    .copied(),
-            };
-            let ran = session.run_with(cpu, inputs, &input, &mut |_| {});
-            ran.map_err(|named| failure.insert(named).error)?;
-            let output = session.output(0)?.as_slice()?;
-            ensure_len("scores from the model", count, output.len())?;
-            copy(scores, output)
-        };
-        let mut score = |_: &Tree<'_>, nodes: &[u32], scores: &mut [f32]| {
-            let mut chunks = nodes.chunks(chunk.max(1)).zip(scores.chunks_mut(chunk.max(1)));
-            chunks.try_for_each(|(nodes, scores)| run(nodes, scores))
-        };
-        let found = beam.search(cpu, tree, &mut score, filter, hits, scratch.search);
-        found.map_err(|error| failure.unwrap_or(error.into()))
+        let count = Self::query_inputs(session.model()).count();
+        ensure_len("inputs in the query", count, query.len())?;
+        let query = &|index| query.at(index).copied();
+        self.search_with(cpu, session, query, tree, beam, filter, hits, scratch)
     }
+
+    /// As [`search`](Self::search), asking `query` for each tensor whenever it is needed.
+    // A kernel runs below this and needs most of a device's stack, so all else is out of line.
+    #[allow(clippy::too_many_arguments)]
+    #[inline(always)]
+    pub fn search_with<'m, 'q, K: Kernel>(
+        &self,
+        cpu: Cpu<'_>,
+        session: &mut Session<'m, K>,
+        query: &dyn Fn(usize) -> Result<Tensor<'q>>,
+        tree: &Tree<'_>,
+        beam: &Beam<'_>,
+        filter: Option<Filter<'_>>,
+        hits: &mut [Hit],
+        scratch: &mut [u8],
+    ) -> Result<usize, Named<'m>> {
+        let (batch, chunk, width) = self.sizes(tree, beam);
+        let Scratch { search, embeddings, ids } =
+            Scratch::carve(scratch, batch, hits.len(), chunk, width)?;
+        let feed = Feed { fed: &self.fed, query, width, embeddings, ids };
+        let runs = &mut Runs { cpu, session, feed, chunk, names: Default::default() };
+        let found = beam.search(cpu, tree, runs, filter, hits, search);
+        found.map_err(|error| Named { error, name: runs.names[0], node: runs.names[1] })
+    }
+}
+
+/// Where the inputs of one run come from.
+struct Feed<'s, 'q> {
+    fed: &'s [Option<usize>; 3],
+    query: &'s dyn Fn(usize) -> Result<Tensor<'q>>,
+    width: usize,
+    embeddings: &'s mut [f32],
+    ids: &'s mut [u64],
+}
+
+impl Feed<'_, '_> {
+    #[inline(never)]
+    fn fill(&mut self, tree: &Tree<'_>, nodes: &[u32]) -> Result {
+        for (at, &node) in nodes.iter().enumerate() {
+            let embedding = tree.embeddings().row(node as usize, self.width)?;
+            copy(self.embeddings.row_mut(at, self.width)?, embedding)?;
+            if self.fed[1].is_some() {
+                *self.ids.at_mut(at)? = *tree.ids().at(node as usize)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn input<'t>(&'t self, nodes: &'t [u32], index: usize) -> Result<Tensor<'t>> {
+        let (count, width) = (nodes.len(), self.width);
+        match self.fed.iter().position(|&at| at == Some(index)) {
+            Some(0) => Tensor::from_slice(&[count, width], self.embeddings.at(..count * width)?),
+            Some(1) => Tensor::from_slice(&[count], self.ids.at(..count)?),
+            Some(_) => Tensor::from_slice(&[count], nodes),
+            None => {
+                (self.query)(index - self.fed.iter().flatten().filter(|&&at| at < index).count())
+            }
+        }
+    }
+}
+
+/// Scores nodes by running a model on `chunk` of them at a time.
+struct Runs<'s, 'm, 'q, K> {
+    cpu: Cpu<'s>,
+    session: &'s mut Session<'m, K>,
+    feed: Feed<'s, 'q>,
+    chunk: usize,
+    /// A scorer's error has no room for the names in the model's, so they are kept here.
+    names: [&'m str; 2],
+}
+
+impl<K: Kernel> Scorer for Runs<'_, '_, '_, K> {
+    fn score(&mut self, tree: &Tree<'_>, nodes: &[u32], scores: &mut [f32]) -> Result {
+        let (chunk, inputs) = (self.chunk.max(1), count_inputs(self.session.model()));
+        for (nodes, scores) in nodes.chunks(chunk).zip(scores.chunks_mut(chunk)) {
+            self.feed.fill(tree, nodes)?;
+            let input = |index| self.feed.input(nodes, index);
+            if let Err(named) = self.session.run_with(self.cpu, inputs, &input, &mut |_| {}) {
+                self.names = [named.name, named.node];
+                return Err(named.error);
+            }
+            take_scores(self.session, scores)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn count_inputs(model: &Model<'_>) -> usize {
+    model.inputs().count()
+}
+
+#[inline(never)]
+fn take_scores(session: &Session<'_, impl Kernel>, scores: &mut [f32]) -> Result {
+    let output = session.output(0)?.as_slice()?;
+    ensure_len("scores from the model", scores.len(), output.len())?;
+    copy(scores, output)
 }
