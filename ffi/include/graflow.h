@@ -1181,13 +1181,26 @@ typedef struct graflow_name {
 } graflow_name;
 
 /**
- * A node's name and ports. The names are valid until the graph next changes.
+ * One of the `GRAFLOW_ROLE_*` codes: what a node does.
+ */
+typedef uint32_t graflow_role;
+
+/**
+ * What a node is, and its ports. The names and the tensor are valid until the graph next changes.
  */
 typedef struct graflow_node_info {
   /**
    * Its name.
    */
   struct graflow_name name;
+  /**
+   * What it does.
+   */
+  graflow_role role;
+  /**
+   * The values of a constant or a weight, aligned to 4 bytes, or else all zeros.
+   */
+  struct graflow_tensor tensor;
   /**
    * The name of its operator, or nothing.
    */
@@ -2475,6 +2488,36 @@ typedef graflow_status (*graflow_tree_scorer)(void *context,
  * The outputs, and then a step of gradient descent on every weight.
  */
 #define GRAFLOW_PASS_TRAIN 2
+
+/**
+ * Nothing: it only has ports.
+ */
+#define GRAFLOW_ROLE_PLAIN 0
+
+/**
+ * It is an input of the model.
+ */
+#define GRAFLOW_ROLE_INPUT 1
+
+/**
+ * It gives a constant.
+ */
+#define GRAFLOW_ROLE_CONSTANT 2
+
+/**
+ * It gives a tensor that training changes.
+ */
+#define GRAFLOW_ROLE_WEIGHT 3
+
+/**
+ * It calls an operator.
+ */
+#define GRAFLOW_ROLE_OPERATOR 4
+
+/**
+ * Its one input is an output of the model.
+ */
+#define GRAFLOW_ROLE_OUTPUT 5
 
 /**
  * The edges that end at a node: CSC.
@@ -4778,9 +4821,21 @@ graflow_status graflow_infer_scratch(struct graflow_infer *node, size_t bytes);
 graflow_status graflow_infer_int(struct graflow_infer *node, size_t index, int32_t *value);
 
 /**
+ * A float attribute, by its position in the operator's definition.
+ */
+graflow_status graflow_infer_float(struct graflow_infer *node, size_t index, float *value);
+
+/**
  * The table of every built-in kernel, and its length in `count`. Calling this links them all.
  */
 const struct graflow_kernel *const *graflow_builtin_kernels(size_t *count);
+
+/**
+ * Finds a built-in operator by a name that is known only at run time. Calling this links them all.
+ */
+graflow_status graflow_operator_find(const char *name,
+                                     const struct graflow_operator **op,
+                                     struct graflow_error *error);
 
 /**
  * Starts a session in `arena`, which needs `graflow_model_arena_bytes`, and gives the states their

@@ -1,6 +1,6 @@
 //! The C ABI of graflow. `include/graflow.h` is generated from this crate.
 //!
-//! This is the only crate with unsafe code, and the pointer handling is all in [`args`].
+//! This is the only crate with unsafe code. Every pointer from C is checked through [`args`].
 //!
 //! # Safety
 //!

@@ -63,7 +63,10 @@ static graflow_status above(void *context, graflow_step *step) {
 static graflow_status infer_above(void *context, graflow_infer *node) {
     graflow_type x;
     size_t most;
+    float threshold;
     (void)context;
+    TRY(graflow_infer_float(node, 0, &threshold));
+    CHECK(threshold == 2);
     TRY(graflow_infer_input(node, 0, &x));
     TRY(graflow_infer_capacity(node, x.axes[0], &most));
     TRY(graflow_infer_scratch(node, most * sizeof(float)));
@@ -139,6 +142,8 @@ int main(void) {
     graflow_port x = {0, 0}, weight = {0, 0}, target = {0, 0}, y, kept;
     graflow_session *session;
     graflow_node output;
+    graflow_node_info info;
+    const graflow_operator *found;
     int step;
 
     define_operators();
@@ -147,7 +152,14 @@ int main(void) {
     OK(graflow_graph_add_dim(graph, "count", 4, &type.axes[0], &error));
     OK(graflow_graph_add_input(graph, "x", &type, &x.node, &error));
     OK(graflow_graph_add_constant(graph, "w", &scalar, true, &weight.node, &error));
-    y = apply("y", operators[1], apply("scaled", &graflow_op_mul, x, &weight, NULL), NULL, &square);
+    OK(graflow_graph_describe(graph, weight.node, &info, &error));
+    CHECK(info.role == GRAFLOW_ROLE_WEIGHT && info.tensor.rank == 0 && *(const float *)info.tensor.data == 1);
+    OK(graflow_graph_describe(graph, x.node, &info, &error));
+    CHECK(info.role == GRAFLOW_ROLE_INPUT && !info.tensor.data);
+    CHECK(graflow_operator_find("times", &found, &error) == GRAFLOW_ERROR_NOT_FOUND);
+    OK(graflow_operator_find("mul", &found, &error));
+    CHECK(found == &graflow_op_mul);
+    y = apply("y", operators[1], apply("scaled", found, x, &weight, NULL), NULL, &square);
     kept = apply("large", operators[2], y, NULL, &over);
     OK(graflow_graph_add_output(graph, "kept", kept, &output, &error));
     OK(graflow_graph_infer(graph, &options, workspace, sizeof workspace, &kept, 1, &inferred, &error));

@@ -2,16 +2,36 @@
 
 use super::{ask, graflow_graph, graflow_node, graflow_port, graflow_view};
 use crate::status::{graflow_error, graflow_status};
+use crate::tensor::graflow_tensor;
 use crate::values::graflow_name;
 use core::ffi::c_char;
 use graflow_core::Error;
 use graflow_core::graph::{Node, Role, View};
 
-/// A node's name and ports. The names are valid until the graph next changes.
+/// One of the `GRAFLOW_ROLE_*` codes: what a node does.
+pub type graflow_role = u32;
+/// Nothing: it only has ports.
+pub const GRAFLOW_ROLE_PLAIN: graflow_role = 0;
+/// It is an input of the model.
+pub const GRAFLOW_ROLE_INPUT: graflow_role = 1;
+/// It gives a constant.
+pub const GRAFLOW_ROLE_CONSTANT: graflow_role = 2;
+/// It gives a tensor that training changes.
+pub const GRAFLOW_ROLE_WEIGHT: graflow_role = 3;
+/// It calls an operator.
+pub const GRAFLOW_ROLE_OPERATOR: graflow_role = 4;
+/// Its one input is an output of the model.
+pub const GRAFLOW_ROLE_OUTPUT: graflow_role = 5;
+
+/// What a node is, and its ports. The names and the tensor are valid until the graph next changes.
 #[repr(C)]
 pub struct graflow_node_info {
     /// Its name.
     pub name: graflow_name,
+    /// What it does.
+    pub role: graflow_role,
+    /// The values of a constant or a weight, aligned to 4 bytes, or else all zeros.
+    pub tensor: graflow_tensor,
     /// The name of its operator, or nothing.
     pub op: graflow_name,
     /// Inputs that carry activations.
@@ -42,13 +62,18 @@ pub unsafe extern "C" fn graflow_graph_describe(
         ask(graph, error, |graph, args| {
             let node = Node::from_bits(node);
             let ports = graph.ports(node)?;
-            let op = if let Role::Operator(operator, _) = graph.role(node)? {
-                operator.name()
-            } else {
-                ""
+            let (role, tensor, op) = match graph.role(node)? {
+                Role::Plain => (GRAFLOW_ROLE_PLAIN, None, ""),
+                Role::Input(_) => (GRAFLOW_ROLE_INPUT, None, ""),
+                Role::Constant(tensor) => (GRAFLOW_ROLE_CONSTANT, Some(tensor), ""),
+                Role::Weight(tensor) => (GRAFLOW_ROLE_WEIGHT, Some(tensor), ""),
+                Role::Operator(operator, _) => (GRAFLOW_ROLE_OPERATOR, None, operator.name()),
+                Role::Output => (GRAFLOW_ROLE_OUTPUT, None, ""),
             };
             let found = graflow_node_info {
                 name: graph.name(node)?.into(),
+                role,
+                tensor: tensor.map_or(core::mem::zeroed(), Into::into),
                 op: op.into(),
                 data_inputs: ports.data,
                 parameter_inputs: ports.parameters,

@@ -90,3 +90,15 @@ pub unsafe extern "C" fn graflow_infer_int(
 ) -> graflow_status {
     unsafe { with_node(node, |node, args| args.put("value", value, node.attributes().int(index)?)) }
 }
+
+/// A float attribute, by its position in the operator's definition.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_infer_float(
+    node: *mut graflow_infer,
+    index: usize,
+    value: *mut f32,
+) -> graflow_status {
+    unsafe {
+        with_node(node, |node, args| args.put("value", value, node.attributes().float(index)?))
+    }
+}

@@ -3,7 +3,7 @@
 use super::callback::Loan;
 use super::step::graflow_step;
 use crate::args::Args;
-use crate::status::{GRAFLOW_ERROR_NULL, graflow_status};
+use crate::status::{GRAFLOW_ERROR_NULL, graflow_error, graflow_status, report};
 use core::ffi::{c_char, c_void};
 use graflow_core::model::{Kernel, Step};
 use graflow_core::program::Operator;
@@ -74,8 +74,8 @@ const BUILTINS: usize = {
 };
 
 /// cbindgen:ignore
-static KERNELS: [Option<&graflow_kernel>; BUILTINS] = {
-    let (mut table, mut count) = ([None; BUILTINS], 0);
+const TABLES: ([Option<&graflow_kernel>; BUILTINS], [Option<&graflow_operator>; BUILTINS]) = {
+    let (mut kernels, mut operators, mut count) = ([None; BUILTINS], [None; BUILTINS], 0);
     macro_rules! export {
         ($name:literal, $operator:path) => {{
             #[unsafe(export_name = concat!("graflow_op_", $name))]
@@ -87,14 +87,20 @@ static KERNELS: [Option<&graflow_kernel>; BUILTINS] = {
                 forward: Some(builtin),
                 context: (&raw const CONTEXT).cast_mut().cast(),
             };
-            table[count] = Some(&KERNEL);
+            (kernels[count], operators[count]) = (Some(&KERNEL), Some(&OPERATOR));
             count += 1;
         }};
     }
     for_each_operator!(export);
     assert!(count == BUILTINS);
-    table
+    (kernels, operators)
 };
+
+// Apart, so that the kernels do not link the compiler.
+/// cbindgen:ignore
+static KERNELS: [Option<&graflow_kernel>; BUILTINS] = TABLES.0;
+/// cbindgen:ignore
+static OPERATORS: [Option<&graflow_operator>; BUILTINS] = TABLES.1;
 
 /// The table of every built-in kernel, and its length in `count`. Calling this links them all.
 #[unsafe(no_mangle)]
@@ -103,4 +109,21 @@ pub unsafe extern "C" fn graflow_builtin_kernels(
 ) -> *const *const graflow_kernel {
     let _ = unsafe { Args::default().put("count", count, BUILTINS) };
     KERNELS.as_ptr().cast()
+}
+
+/// Finds a built-in operator by a name that is known only at run time. Calling this links them all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_operator_find(
+    name: *const c_char,
+    op: *mut *const graflow_operator,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        report(error, || {
+            let args = &mut Args::default();
+            let name = args.text("name", name)?;
+            let found = OPERATORS.iter().flatten().find(|known| known.operator.name() == name);
+            args.put("op", op, *found.ok_or(Error::not_found("operator"))?)
+        })
+    }
 }

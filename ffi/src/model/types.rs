@@ -1,7 +1,6 @@
 //! The types of tensors.
 
 use crate::tensor::{GRAFLOW_MAX_RANK, dtype, graflow_dtype};
-
 use graflow_core::model::{Axis, Type};
 use graflow_core::{Error, Result};
 

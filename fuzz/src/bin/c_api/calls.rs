@@ -209,6 +209,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         { let (inputs, count) = c.inputs(); } graflow_session_profile(_, _, inputs, count, None, (null_mut()));
         { let (inputs, count) = c.inputs(); call!(c, graflow_session_run(_, _, inputs, count)); }
         graflow_session_output(_, _, out);
+        graflow_operator_find((c.name(c"relu")), out);
         graflow_session_dim(_, _, out, out);
     ]
 }

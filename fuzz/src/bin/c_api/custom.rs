@@ -76,6 +76,7 @@ unsafe extern "C" fn infer(context: *mut c_void, node: *mut graflow_infer) -> gr
         let (c, mut ty) = (&*context.cast::<Caller<'_>>(), zeroed::<graflow_type>());
         step!(c, graflow_infer_input(c.handle(node), c.position(), c.result(&mut ty)));
         step!(c, graflow_infer_int(node, c.position(), c.result(&mut 0)));
+        step!(c, graflow_infer_float(node, c.position() ^ 1, c.result(&mut 0.0)));
         step!(c, graflow_infer_capacity(node, ty.axes[0] ^ c.position() as u32, &mut 0));
         step!(c, graflow_infer_scratch(node, c.modest()));
         if !c.any::<bool>() {
