@@ -6,8 +6,10 @@ use crate::cpu::SMALL;
 use crate::error::{Amount, Error, Place, Result, ensure, ensure_len};
 use crate::memory::{Access, DType, Element, Tensor, cast_mut};
 
-/// Pixels handled at once, so that every plane reuses one list of masked stretches.
+/// Pixels whose masked stretches are listed at once.
 const SEGMENT: usize = 512;
+/// Rows of a table that are spread together. With few, loading the next overlaps with storing these.
+const BATCH: usize = 8;
 
 /// UNFaceFlow's two tables. Row k of each belongs to the k-th masked pixel in row-major order.
 #[derive(Clone, Copy, Debug)]
@@ -132,7 +134,6 @@ impl Table {
         // Unrolled, the quick loops would take kilobytes of a device's flash.
         let quick = match (self.dtype, out.width) {
             _ if SMALL => None,
-            _ if count == 0 => Some(()),
             (DType::I32, 2) => self.by_runs::<i32, i16>(mask, rows, out, [start, length]),
             (DType::I32, _) => self.by_runs::<i32, i32>(mask, rows, out, [start, length]),
             (DType::I64, 2) => self.by_runs::<i64, i16>(mask, rows, out, [start, length]),
@@ -165,37 +166,43 @@ impl Table {
     ) -> Option<()> {
         let mut buffer = [[0; 2]; SEGMENT / 2];
         let (runs, out) = (masked_runs(mask, &mut buffer), cast_mut::<I>("ids", out.bytes).ok()?);
-        for plane in 0..self.planes {
-            let out = out.get_mut(plane * length + start..)?.get_mut(..mask.len())?;
-            let mut row = 0;
-            for &[from, to] in runs {
-                let out = out.get_mut(usize::from(from)..usize::from(to))?;
-                self.run::<S, I>(rows.get(row * self.row_bytes..)?, plane, out).then_some(())?;
-                row += out.len();
+        let (columns, mut rows, mut seen) = (self.row_bytes / size_of::<S>(), S::chunks(rows), 0);
+        for &[from, to] in runs {
+            for at in (from..to).step_by(BATCH) {
+                let (count, first) = (usize::from(to - at).min(BATCH), start + usize::from(at));
+                let (rows, out) = (rows.split_off(..count * columns)?, out.get_mut(first..)?);
+                // UNFaceFlow's tables have eight columns. Known, that unrolls.
+                seen |= match (count, columns) {
+                    (BATCH, 8) => {
+                        self.transpose::<S, I>(rows.get(..BATCH * 8)?, [BATCH, 8], out, length)
+                    }
+                    _ => self.transpose::<S, I>(rows, [count, columns], out, length),
+                }?;
             }
         }
-        Some(())
+        (size_of::<S>() <= size_of::<I>() || seen >> (8 * size_of::<I>()) == 0).then_some(())
     }
 
+    /// Copies `count` rows to the front of planes of `length`. Moved up by half the range of `I`, an
+    /// id that fits has no bits above those of `I`; returns all bits seen so.
     #[inline(always)]
-    fn run<S: Element + Into<i64>, I: NodeId>(
+    fn transpose<S: Element + Into<i64>, I: NodeId>(
         &self,
-        rows: &[u8],
-        column: usize,
+        rows: &[S::Bytes],
+        [count, columns]: [usize; 2],
         out: &mut [I],
-    ) -> bool {
-        let columns = self.row_bytes / size_of::<S>();
-        if column >= columns {
-            return false;
+        length: usize,
+    ) -> Option<i64> {
+        let mut seen = 0;
+        for plane in 0..self.planes.min(columns) {
+            for (row, to) in out.get_mut(plane * length..)?.get_mut(..count)?.iter_mut().enumerate()
+            {
+                let id: i64 = S::from_le(*rows.get(row * columns + plane)?).into();
+                *to = I::wrap(id);
+                seen |= id.wrapping_add(1 << (8 * size_of::<I>() - 1));
+            }
         }
-        // Moved up by half the range, an id that fits has no bits above those of `I`.
-        let (bits, mut seen) = (8 * size_of::<I>(), 0);
-        for (to, row) in out.iter_mut().zip(S::chunks(rows).chunks_exact(columns)) {
-            let id: i64 = row.get(column).map_or(0, |&bytes| S::from_le(bytes).into());
-            *to = I::wrap(id);
-            seen |= id.wrapping_add(1 << (bits - 1));
-        }
-        size_of::<S>() <= size_of::<I>() || seen >> bits == 0
+        Some(seen)
     }
 }
 
@@ -254,8 +261,7 @@ fn whole(bits: u64, exponent_bits: u32) -> Option<i64> {
 /// Writes 1 where an integer or boolean element is not 0, and 0 elsewhere.
 #[inline(never)]
 pub(super) fn normalise_mask(dtype: DType, bytes: &[u8], out: &mut [u8]) -> Result {
-    use DType::{Bf16, Complex64, F16, F32, F64};
-    let floats = matches!(dtype, F16 | Bf16 | F32 | F64 | Complex64);
+    let floats = dtype.is_float() || dtype == DType::Complex64;
     ensure(!floats, "a mask must hold booleans or integers")?;
     if !SMALL && dtype.size() == 1 {
         out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = (from != 0).into());

@@ -66,7 +66,7 @@ fn write(path: &Path, name: &str, plane: Tensor<'_>) -> Result {
 fn millimetres(depth: Array) -> Result<Array> {
     let dtype = depth.dtype();
     // Eight bits are a picture of depth, and floats could be in any unit.
-    if dtype.size() == 1 || matches!(dtype, DType::F16 | DType::Bf16 | DType::F32 | DType::F64) {
+    if dtype.size() == 1 || dtype.is_float() {
         let message = format_args!("depth must be millimetres in 16-bit integers, not {dtype}");
         return Err(Error::invalid(message));
     }

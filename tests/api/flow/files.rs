@@ -86,6 +86,9 @@ fn depth_and_masks_survive_their_formats() {
         assert_eq!(flow::read_mask(&path).unwrap(), mask);
         assert!(flow::read_depth(&path).unwrap_err().to_string().contains("16-bit"));
     }
+    let metres = Array::zeroed(graflow::core::memory::DType::Bf16, &[1, 1]).unwrap();
+    let refused = flow::write_depth(folder.path().join("b.png"), metres.view()).unwrap_err();
+    assert!(refused.to_string().contains("16-bit"));
     let rgba = Array::from_slice(&[1, 3, 4], &[0u8, 0, 0, 255, 0, 9, 0, 255, 9, 9, 9, 0]).unwrap();
     flow::write_png(folder.path().join("a.png"), rgba.view()).unwrap();
     assert_eq!(flow::read_mask(folder.path().join("a.png")).unwrap().view().bytes(), [0, 1, 0]);

@@ -58,6 +58,19 @@ fn ids_are_checked_only_inside_the_mask_and_may_be_minus_one() {
     }
 }
 
+#[test]
+fn an_id_that_does_not_fit_is_named_only_in_a_column_that_is_used() {
+    for row in [0, 7, 16] {
+        let (mut ids, mut planes) = ([i64::from(i16::MIN); 17 * 8], [0i16; 7 * 17]);
+        ids[8 * row + 6] = 32768;
+        let table = Tensor::from_slice(&[17, 8], &ids).unwrap();
+        let error = fill_planes("id", &[1; 17], table, 7, &mut planes).unwrap_err();
+        assert_eq!(error.to_string(), format!("row {row}: id: 32768 does not fit int16"));
+        fill_planes("id", &[1; 17], table, 6, &mut planes[17..]).unwrap();
+        assert_eq!(planes[17..], [i16::MIN; 6 * 17]);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(48))]
 
@@ -67,18 +80,19 @@ proptest! {
         noise in vec(any::<u8>(), 2100),
         density in select(vec![0, 20, 200, 255]),
         dtype in select(vec![DType::I32, DType::I64, DType::I16, DType::U64, DType::F32]),
+        columns in select(vec![4, 8]),
     ) {
         let mask: Vec<u8> = noise[..3 * width].iter().map(|&n| if n < density { n | 1 } else { 0 }).collect();
         let masked: Vec<usize> = (0..mask.len()).filter(|&pixel| mask[pixel] != 0).collect();
-        let ids: Vec<i32> = (1..=8 * masked.len() as i32).collect();
+        let ids: Vec<i32> = (1..=(2 * columns * masked.len()) as i32).collect();
         let naive = |table: usize, planes: usize| {
             let mut out = vec![0; planes * mask.len()];
             for (plane, (row, pixel)) in (0..planes).flat_map(|p| masked.iter().enumerate().map(move |m| (p, m))) {
-                out[plane * mask.len() + pixel] = ids[(table * masked.len() + row) * 4 + plane];
+                out[plane * mask.len() + pixel] = ids[(table * masked.len() + row) * columns + plane];
             }
             out
         };
-        let both = Array::from_slice(&[2, masked.len(), 4], &ids).unwrap().convert(dtype).unwrap();
+        let both = Array::from_slice(&[2, masked.len(), columns], &ids).unwrap().convert(dtype).unwrap();
         let mask = Tensor::from_slice(&[3, width], &mask).unwrap();
         let mut memory = vec![0xFF; Frame::<i32>::bytes(ROOM)];
         let mut frame = Frame::<i32>::new(&mut memory, ROOM).unwrap();

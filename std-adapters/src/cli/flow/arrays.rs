@@ -24,7 +24,7 @@ pub fn handle(request: &Request<'_>) -> Result<Report> {
         return field::handle(request, &flow::decode_kitti(&arrays[0].1).in_file(input)?);
     }
     let is_flow = arrays.iter().any(|(name, array)| {
-        (name == "flow" || arrays.len() == 1) && is_float(array) && array.shape().len() > 2
+        (name == "flow" || arrays.len() == 1) && array.dtype().is_float() && array.shape().len() > 2
     });
     let report =
         json!({"kind": "arrays", "arrays": arrays.iter().map(heading).collect::<Report>()});
@@ -101,10 +101,6 @@ fn write_picture(output: &Path, array: Array) -> Result {
     }
 }
 
-fn is_float(array: &Array) -> bool {
-    matches!(array.dtype(), DType::F16 | DType::Bf16 | DType::F32 | DType::F64)
-}
-
 fn heading((name, array): &(String, Array)) -> Report {
     json!({"name": name, "dtype": array.dtype().name(), "shape": **array.shape()})
 }
@@ -112,7 +108,7 @@ fn heading((name, array): &(String, Array)) -> Report {
 fn inspect(mut arrays: Arrays, is_flow: bool) -> Result<Report> {
     let describe = |entry: &(String, Array)| {
         let (mut report, tensor) = (heading(entry), entry.1.view());
-        let mut integers = vec![0i64; if is_float(&entry.1) { 0 } else { tensor.len() }];
+        let mut integers = vec![0i64; if tensor.dtype().is_float() { 0 } else { tensor.len() }];
         if tensor.read_integers("value", &mut integers).is_ok() {
             report["min"] = integers.iter().min().copied().into();
             report["max"] = integers.iter().max().copied().into();
