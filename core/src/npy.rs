@@ -230,11 +230,9 @@ impl<'a> Text<'a> {
             let digits =
                 Some(self.take_while(|next| next.is_ascii_digit())).filter(|d| !d.is_empty())?;
             let add = |n: usize, digit: &u8| n.checked_mul(10)?.checked_add((digit & 15).into());
-            *fault = TOO_LONG;
-            let length = digits.iter().try_fold(0, add)?;
-            *fault = TOO_MANY_AXES;
-            shape.push(length).ok()?;
-            *fault = MALFORMED;
+            let length = digits.iter().try_fold(0, add).ok_or(TOO_LONG);
+            let pushed = length.and_then(|length| shape.push(length).map_err(|_| TOO_MANY_AXES));
+            pushed.map_err(|cause| *fault = cause).ok()?;
             // Python 2 marks a long integer.
             self.eat(b"L");
             self.eat(b",");
