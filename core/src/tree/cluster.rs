@@ -1,10 +1,10 @@
 //! Ordering items so that the two halves of every inner node are clusters.
 
 use super::build::each_inner_node;
-use super::dot::dot_rows;
 use super::select::{Cut, into_ranks};
 use crate::cpu::{Cpu, MAX_WORKERS, SMALL};
 use crate::error::{Error, Result};
+use crate::kernels::multiply::dot_rows;
 use crate::memory::{Access, copy};
 use crate::random::Random;
 use core::ops::Range;
@@ -99,7 +99,7 @@ impl Part<'_> {
             || {
                 for round in 0..ROUNDS {
                     let scores = self.scores.at_mut(..count)?;
-                    dot_rows(cpu, rows, numbers, direction, scores)?;
+                    dot_rows(cpu, rows, width, numbers, direction, scores)?;
                     let ranks = into_ranks(scores);
                     let mut cut = Cut::new(ranks, half);
                     ranks.iter_mut().for_each(|rank| *rank = cut.passes(*rank).into());

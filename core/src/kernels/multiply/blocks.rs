@@ -5,11 +5,18 @@ use super::{Multiply, rows_in};
 use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result};
 use crate::kernels::elementwise::Activation;
-use crate::memory::Access;
+use crate::memory::{Access, prefetch};
 use core::ops::Range;
 
 /// Rows in a block: a multiple of every tile's height.
 pub(super) const ROWS: usize = if SMALL { 32 } else { 96 };
+
+/// Rows in a block whose inputs must come from memory, and how far ahead those are asked for.
+/// Longer bursts of requests are slower.
+const FEW: usize = 6;
+const AHEAD: usize = 2 * FEW;
+/// The most floats that can be expected to stay in the last cache.
+const CACHED: usize = 2 << 20;
 
 /// The row numbers of a dense block.
 pub(super) static IN_ORDER: [u32; ROWS] = {
@@ -31,13 +38,10 @@ pub(super) fn share(
     out: &mut [f32],
 ) -> Result {
     let whole = Block { x, ..Block::new(job, 0..job.weights.inputs()) };
-    let own = rows_in(out.len(), job.out_stride, job.weights.outputs());
-    let mut rest = match job.destinations {
-        Some(_) => 0..job.rows,
-        None => first..job.rows.min(first.saturating_add(own)),
-    };
+    let (own, mut rest) = extent(job, first, out);
     while !rest.is_empty() {
-        let (at, count) = (rest.start, ROWS.min(rest.len()));
+        let at = rest.start;
+        let count = rest.len().min(if look_ahead(job, x, at) { FEW } else { ROWS });
         let (skip, destinations) = match job.destinations {
             Some(rows) => (0, rows.at(at..at + count)?),
             None => ((at - first) * job.out_stride, IN_ORDER.at(..count)?),
@@ -60,6 +64,41 @@ pub(super) fn share(
         rest.start += count;
     }
     Ok(())
+}
+
+/// Whether the rows from product `at` on are scattered over more than the cache holds. If so, it
+/// asks for some later ones, which then arrive while these are multiplied.
+#[inline(always)]
+fn look_ahead(job: &Multiply<'_>, x: &[f32], at: usize) -> bool {
+    let Some(rows) = job.sources.filter(|_| !SMALL && x.len() > CACHED) else { return false };
+    let (Some(now), Some(later @ [next, ..])) = (rows.get(at), rows.get(at + AHEAD..)) else {
+        return false;
+    };
+    let scattered = (now.abs_diff(*next) as usize).saturating_mul(job.x_stride) > CACHED / 128;
+    if scattered {
+        later.iter().take(FEW).for_each(|&row| {
+            prefetch_row(x, (row as usize).wrapping_mul(job.x_stride), job.weights.inputs());
+        });
+    }
+    scattered
+}
+
+/// Asks for every cache line of the `len` values from `start` on.
+#[inline(always)]
+pub(super) fn prefetch_row(values: &[f32], start: usize, len: usize) {
+    const LINE: usize = 16;
+    (0..len.div_ceil(LINE)).for_each(|line| prefetch(values, start.wrapping_add(line * LINE)));
+    prefetch(values, start.wrapping_add(len).wrapping_sub(1));
+}
+
+/// How many rows `out` has, and the products that may land in them if they start at row `first`.
+#[inline]
+pub(super) fn extent(job: &Multiply<'_>, first: usize, out: &[f32]) -> (usize, Range<usize>) {
+    let own = rows_in(out.len(), job.out_stride, job.weights.outputs());
+    match job.destinations {
+        Some(_) => (own, 0..job.rows),
+        None => (own, first..job.rows.min(first.saturating_add(own))),
+    }
 }
 
 /// Picks those of `products` that go to the `own` rows starting at row `first`, and hands their

@@ -1,8 +1,8 @@
 //! Products whose rows are bytes, which are converted a few rows at a time.
 
-use super::blocks::{IN_ORDER, ROWS, activate, own_products};
+use super::Multiply;
+use super::blocks::{IN_ORDER, ROWS, activate, extent, own_products};
 use super::tiling::Block;
-use super::{Multiply, rows_in};
 use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result};
 use crate::memory::Access;
@@ -24,13 +24,10 @@ impl Bytes<'_> {
     #[inline(never)]
     pub fn share(self, cpu: Cpu<'_>, job: &Multiply<'_>, first: usize, out: &mut [f32]) -> Result {
         let (inputs, floats) = (job.weights.inputs(), &mut [[0.0; RUN]; PIECE]);
-        let own = rows_in(out.len(), job.out_stride, job.weights.outputs());
+        let (own, mut rest) = extent(job, first, out);
         // With destinations a run spans all products, so a row's sums arrive in one order however
         // the rows are shared out.
-        let (mut rest, step) = match job.destinations {
-            Some(_) => (0..job.rows, job.rows),
-            None => (first..job.rows.min(first.saturating_add(own)), ROWS),
-        };
+        let step = if job.destinations.is_some() { job.rows } else { ROWS };
         while !rest.is_empty() {
             let products = rest.start..rest.start + step.min(rest.len());
             for start in (0..inputs.div_ceil(RUN).max(1)).map(|run| run * RUN) {

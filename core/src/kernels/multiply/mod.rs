@@ -7,10 +7,11 @@
 //! products reach a shared destination in the order of their rows. So results do not depend on
 //! the row count, the weights' layout or the threads, and are the same on AVX2, AVX-512 and NEON.
 //! The scalar level rounds each product once more. Byte inputs are summed in runs of 64, and
-//! with SIMD a single output is summed as eight interleaved parts.
+//! on a host a single output is summed as eight interleaved parts.
 
 mod blocks;
 mod bytes;
+mod dots;
 mod scalar;
 mod shallow;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod tile;
 mod tiling;
 mod weights;
 
+pub(crate) use dots::dot_rows;
 pub use weights::{Weights, pack, pack_transposed, packed_len};
 
 use self::bytes::Bytes;

@@ -1,188 +1,140 @@
 //! The tiles for a processor with no SIMD, which has no cache either and pays for code in flash.
 
+use super::tile::column_of;
 use super::tiling::Block;
 use super::weights::{PANEL, Panel};
+use core::array::from_fn;
 
 /// Rows and columns of a tile: 16 sums and their 8 operands fit a Cortex-M4F's registers.
 const SIDE: usize = 4;
 
-type Four = [f32; SIDE];
-
-/// Up to four rows of a product.
+/// Up to four rows of a product, and one panel of its columns.
 struct Rows<'a> {
-    /// Missing rows repeat the last, and are not stored.
+    /// The first `count` are the rows. The others are computed on too, but not stored.
     x: [&'a [f32]; SIDE],
-    /// Where each starts in the output.
-    starts: &'a [usize],
+    /// Where each starts in `out`.
+    starts: [usize; SIDE],
+    count: usize,
+    depth: usize,
+    panel: Panel<'a>,
+    /// One for each column.
+    bias: &'a [f32],
     accumulate: bool,
+    out: &'a mut [f32],
 }
 
 #[inline(never)]
 pub(super) fn cover(block: &Block<'_>, out: &mut [f32]) -> Option<()> {
-    let (mut sources, mut destinations) = (block.sources, block.destinations);
-    while !sources.is_empty() {
-        let (mut x, mut starts, count) = ([block.x; SIDE], [0; SIDE], sources.len().min(SIDE));
-        for row in 0..SIDE {
-            let at = row.min(count - 1);
-            x[row] =
-                block.x.get(*sources.get(at)? as usize * block.x_stride..)?.get(..block.depth)?;
-            starts[row] = *destinations.get(at)? as usize * block.out_stride;
+    let mut column = 0;
+    while column < block.weights.outputs() {
+        let width = block.weights.panel_width(column);
+        let bias = block.bias.map_or(Some(&[0.0; 2 * PANEL][..]), |bias| bias.get(column..))?;
+        let mut rows = Rows {
+            x: [block.x; SIDE],
+            starts: [0; SIDE],
+            count: 0,
+            depth: block.depth,
+            panel: block.weights.panel(block.first_input, column)?,
+            bias: bias.get(..width)?,
+            accumulate: block.accumulate,
+            out: out.get_mut(column..)?,
+        };
+        for (&source, &destination) in block.sources.iter().zip(block.destinations) {
+            *rows.x.get_mut(rows.count)? = block.x.get(source as usize * block.x_stride..)?;
+            *rows.starts.get_mut(rows.count)? = destination as usize * block.out_stride;
+            rows.count += 1;
+            if rows.count == SIDE {
+                rows.compute()?;
+            }
         }
-        let rows = Rows { x, starts: starts.get(..count)?, accumulate: block.accumulate };
-        let mut column = 0;
-        while column < block.weights.outputs() {
-            let width = block.weights.panel_width(column);
-            let bias = block.bias.map_or(Some(&[0.0; 2 * PANEL][..]), |bias| bias.get(column..))?;
-            let panel = block.weights.panel(block.first_input, column)?;
-            rows.strip(&panel, bias.get(..width)?, out.get_mut(column..)?)?;
-            column += width;
-        }
-        (sources, destinations) = (sources.get(count..)?, destinations.get(count..)?);
+        rows.compute()?;
+        column += width;
     }
     Some(())
 }
 
 impl Rows<'_> {
-    /// Computes as many columns of a panel as `bias` has.
+    /// Computes every column, and starts on other rows.
     #[inline(never)]
-    fn strip(&self, panel: &Panel<'_>, bias: &[f32], out: &mut [f32]) -> Option<()> {
-        let mut column = 0;
-        if let (&[start], Some(bias)) = (self.starts, bias.as_chunks().0.first_chunk()) {
-            self.one_row(panel, bias, out.get_mut(start..)?.as_chunks_mut().0.first_chunk_mut()?)?;
-            column = PANEL;
+    fn compute(&mut self) -> Option<()> {
+        let (width, mut column) = (self.bias.len(), 0);
+        while self.count > 0 && column < width {
+            column = match width - column {
+                PANEL.. if self.count == 1 => self.tile::<1, PANEL, 2, PANEL>(column),
+                SIDE.. => self.tile::<SIDE, SIDE, 2, PANEL>(column),
+                // A column that replaces the output can be computed twice.
+                2.. if width > SIDE && !self.accumulate => {
+                    self.tile::<SIDE, SIDE, 2, PANEL>(width - SIDE)
+                }
+                _ => self.tile::<SIDE, 1, 8, 1>(column),
+            }?;
         }
-        while column < bias.len() {
-            let out = out.get_mut(column..)?;
-            // The last tile reaches back over columns that are done, and stores only the others.
-            if let Some(last) = bias.len().checked_sub(SIDE) {
-                let first = column.min(last);
-                self.tile(panel, first, bias.get(first..)?.first_chunk()?, column - first, out)?;
-                column += SIDE;
-            } else {
-                self.one_column(panel, column, bias[column], out)?;
-                column += 1;
-            }
-        }
+        self.count = 0;
         Some(())
     }
 
+    /// Computes `R` rows of the `C` columns from `column` on, and returns the next column. Weights
+    /// with the usual `STRIDE` go `N` inputs in a turn, to spread the cost of moving the pointers.
     #[inline(never)]
-    fn tile(
-        &self,
-        panel: &Panel<'_>,
+    fn tile<const R: usize, const C: usize, const N: usize, const STRIDE: usize>(
+        &mut self,
         column: usize,
-        bias: &Four,
-        done: usize,
-        out: &mut [f32],
-    ) -> Option<()> {
-        let [mut p, mut q, mut r, mut s] = [*bias; SIDE];
-        self.each_input::<SIDE>(
-            panel,
-            column,
-            #[inline(always)]
-            |[a, b, c, d], weights| {
-                (p, q) = (multiply_add(p, a, weights), multiply_add(q, b, weights));
-                (r, s) = (multiply_add(r, c, weights), multiply_add(s, d, weights));
-            },
-        )?;
-        if let (&[a, b, c, d], 0) = (self.starts, done) {
-            let mut put = |start: usize, sums: Four| {
-                let out = out.get_mut(start..)?.first_chunk_mut()?;
-                *out = if self.accumulate { multiply_add(*out, 1.0, &sums) } else { sums };
-                Some(())
-            };
-            return put(a, p)
-                .and_then(|()| put(b, q))
-                .and_then(|()| put(c, r))
-                .and_then(|()| put(d, s));
+    ) -> Option<usize> {
+        let Self { depth, panel: Panel { rows, stride, offset }, .. } = *self;
+        let mut x = [rows; R];
+        for (x, all) in x.iter_mut().zip(self.x) {
+            *x = all.get(..depth)?;
         }
-        self.store(&[p, q, r, s], done, out)
-    }
-
-    #[inline(never)]
-    fn one_column(
-        &self,
-        panel: &Panel<'_>,
-        column: usize,
-        bias: f32,
-        out: &mut [f32],
-    ) -> Option<()> {
-        let mut sums = [bias; SIDE];
-        self.each_input::<1>(
-            panel,
-            column,
-            #[inline(always)]
-            |x, &[weight]| sums = multiply_add(sums, weight, &x),
-        )?;
-        let [p, q, r, s] = sums;
-        self.store(&[[p; SIDE], [q; SIDE], [r; SIDE], [s; SIDE]], SIDE - 1, out)
-    }
-
-    #[inline(never)]
-    fn one_row(&self, panel: &Panel<'_>, bias: &[Four; 4], out: &mut [Four; 4]) -> Option<()> {
-        let [mut p, mut q, mut r, mut s] = *bias;
-        self.each_input::<PANEL>(panel, 0, |[x, ..], weights| {
-            if let [a, b, c, d] = weights.as_chunks().0 {
-                (p, q) = (multiply_add(p, x, a), multiply_add(q, x, b));
-                (r, s) = (multiply_add(r, x, c), multiply_add(s, x, d));
-            }
-        })?;
-        for (out, sum) in out.as_flattened_mut().iter_mut().zip([p, q, r, s].as_flattened()) {
-            *out = if self.accumulate { *out + sum } else { *sum };
-        }
-        Some(())
-    }
-
-    /// Calls `add` with each input of the four rows and its `C` weights from `column` on. A whole
-    /// tile of a whole panel takes two inputs in a turn, to spread the cost of moving five pointers.
-    #[inline(always)]
-    fn each_input<const C: usize>(
-        &self,
-        &Panel { rows, stride, offset }: &Panel<'_>,
-        column: usize,
-        mut add: impl FnMut(Four, &[f32; C]),
-    ) -> Option<()> {
-        // Checked here, it drops out of the loop.
-        let (first, [a, b, c, d]) = (offset + column, self.x);
+        let mut sums = [*self.bias.get(column..)?.first_chunk::<C>()?; R];
+        // Checked here, it drops out of the loops.
+        let first = offset + column;
         stride.checked_sub(first).filter(|&room| room >= C)?;
         let mut done = 0;
-        if (C, stride) == (SIDE, PANEL) {
-            let twos = |x| <[f32]>::as_chunks::<2>(x).0.iter();
-            let inputs = twos(a).zip(twos(b)).zip(twos(c)).zip(twos(d));
-            for ((((a, b), c), d), [w, x]) in inputs.zip(rows.as_chunks::<PANEL>().0.as_chunks().0)
-            {
-                add([a[0], b[0], c[0], d[0]], w.get(first..)?.first_chunk()?);
-                add([a[1], b[1], c[1], d[1]], x.get(first..)?.first_chunk()?);
+        if stride == STRIDE {
+            let weights = rows.as_chunks::<STRIDE>().0.as_chunks::<N>().0.get(..depth / N)?;
+            let runs: [_; R] = from_fn(|row| x[row].as_chunks::<N>().0);
+            for turn in 0..depth / N {
+                let (x, weights) = (column_of(&runs, turn)?, weights.get(turn)?);
+                for at in 0..N {
+                    add(
+                        &mut sums,
+                        from_fn(|row| x[row][at]),
+                        weights[at].get(first..)?.first_chunk()?,
+                    );
+                }
             }
-            done = a.len() / 2 * 2;
+            done = depth / N * N;
         }
-        if done < a.len() {
-            let inputs =
-                a.get(done..)?.iter().zip(b.get(done..)?).zip(c.get(done..)?).zip(d.get(done..)?);
-            for ((((&a, &b), &c), &d), weights) in
-                inputs.zip(rows.get(done * stride..)?.chunks_exact(stride.max(1)))
-            {
-                add([a, b, c, d], weights.get(first..)?.first_chunk()?);
+        if done < depth {
+            let rest = rows.get(done * stride..)?.chunks_exact(stride.max(1));
+            let count = rest.len().min(depth - done);
+            for x in &mut x {
+                *x = x.get(done..)?.get(..count)?;
             }
-        }
-        Some(())
-    }
-
-    /// Stores each row's sums but the first `done`.
-    #[inline(never)]
-    fn store(&self, sums: &[Four; SIDE], done: usize, out: &mut [f32]) -> Option<()> {
-        for (sums, &start) in sums.iter().zip(self.starts) {
-            let out = out.get_mut(start..)?;
-            for (at, sum) in sums.get(done..)?.iter().enumerate() {
-                let out = out.get_mut(at)?;
-                *out = if self.accumulate { *out + sum } else { *sum };
+            for (input, weights) in (0..count).zip(rest) {
+                let x = column_of(&x, input)?;
+                add(&mut sums, from_fn(|row| *x[row]), weights.get(first..)?.first_chunk()?);
             }
         }
-        Some(())
+        let out = self.out.get_mut(column..)?;
+        for (row, sums) in sums.iter_mut().enumerate() {
+            if row > 0 && row == self.count {
+                break;
+            }
+            let out: &mut [f32; C] = out.get_mut(self.starts[row]..)?.first_chunk_mut()?;
+            if self.accumulate {
+                sums.iter_mut().zip(&*out).for_each(|(sum, old)| *sum += old);
+            }
+            *out = *sums;
+        }
+        Some(column + C)
     }
 }
 
+/// Adds the products of one input to every sum.
 #[inline(always)]
-fn multiply_add([a, b, c, d]: Four, x: f32, weights: &Four) -> Four {
-    [a + x * weights[0], b + x * weights[1], c + x * weights[2], d + x * weights[3]]
+fn add<const R: usize, const C: usize>(sums: &mut [[f32; C]; R], x: [f32; R], weights: &[f32; C]) {
+    for (sums, x) in sums.iter_mut().zip(x) {
+        sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += x * weight);
+    }
 }

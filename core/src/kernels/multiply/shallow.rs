@@ -1,73 +1,92 @@
 //! Products with so few inputs that the weights stay in registers, as in a network's first layers.
 //! Setting up a tile would cost more than their sums.
 
-use super::tiling::Block;
+use super::tile::{Strip, load, store};
 use super::weights::Panel;
 use pulp::{Simd, WithSimd};
 
-/// Computes the `width` columns from `column` on, if there is a loop for that shape.
+/// Computes a strip, if there is a loop for its shape.
 #[inline(always)]
-pub(super) fn cover<S: Simd>(
+pub(super) fn cover<S: Simd>(simd: S, strip: &Strip<'_>, out: &mut [f32]) -> Option<Option<()>> {
+    if strip.rows.is_empty() {
+        None
+    } else if const { S::F32_LANES == 8 } {
+        by_shape::<S, 1, 2>(simd, strip, out)
+    } else if const { S::F32_LANES == 4 } {
+        by_shape::<S, 2, 4>(simd, strip, out)
+    } else {
+        None
+    }
+}
+
+/// `EIGHT` and `SIXTEEN` are the vectors that cover so many columns.
+#[inline(always)]
+fn by_shape<S: Simd, const EIGHT: usize, const SIXTEEN: usize>(
     simd: S,
-    block: &Block<'_>,
-    [column, width]: [usize; 2],
+    strip: &Strip<'_>,
     out: &mut [f32],
 ) -> Option<Option<()>> {
-    if const { S::F32_LANES > 8 } || block.sources.is_empty() {
-        return None;
-    }
-    Some(match (block.depth, width) {
-        (3, 16) => sweep::<S, 3, 16>(simd, block, column, out),
-        (4, 16) => sweep::<S, 4, 16>(simd, block, column, out),
-        (8, 8) => sweep::<S, 8, 8>(simd, block, column, out),
+    Some(match (strip.block.depth, strip.width) {
+        (3, 9..=16) => sweep::<S, 3, SIXTEEN>(simd, strip, out),
+        (4, 9..=16) => sweep::<S, 4, SIXTEEN>(simd, strip, out),
+        (8, 8) => sweep::<S, 8, EIGHT>(simd, strip, out),
         _ => return None,
     })
 }
 
 #[inline(never)]
-fn sweep<S: Simd, const DEPTH: usize, const WIDTH: usize>(
+fn sweep<S: Simd, const DEPTH: usize, const V: usize>(
     simd: S,
-    block: &Block<'_>,
-    column: usize,
+    strip: &Strip<'_>,
     out: &mut [f32],
 ) -> Option<()> {
-    simd.vectorize(Sweep::<DEPTH, WIDTH> { block, column, out })
+    simd.vectorize(Sweep::<DEPTH, V>(strip, out))
 }
 
-struct Sweep<'a, const DEPTH: usize, const WIDTH: usize> {
-    block: &'a Block<'a>,
-    column: usize,
-    out: &'a mut [f32],
-}
+struct Sweep<'a, const DEPTH: usize, const V: usize>(&'a Strip<'a>, &'a mut [f32]);
 
-impl<const DEPTH: usize, const WIDTH: usize> WithSimd for Sweep<'_, DEPTH, WIDTH> {
+impl<const DEPTH: usize, const V: usize> WithSimd for Sweep<'_, DEPTH, V> {
     type Output = Option<()>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
-        let Self { block, column, out } = self;
-        let Block { x, sources, destinations, accumulate, .. } = *block;
-        let [x_stride, out_stride] = [block.x_stride, block.out_stride].map(|n| n as u32 as usize);
-        let Panel { rows, stride, offset } = block.weights.panel(block.first_input, column)?;
-        let mut weights = [[0.0; WIDTH]; DEPTH];
-        for (input, row) in weights.iter_mut().enumerate() {
-            *row = *rows.get(input * stride + offset..)?.first_chunk()?;
+        // Whole vectors have fixed places, which is faster.
+        match self.0.width {
+            width if width < V * S::F32_LANES => self.with_width(simd, width),
+            _ => self.with_width(simd, V * S::F32_LANES),
         }
-        let bias = block.bias.map_or(Some(&[0.0; WIDTH]), |b| b.get(column..)?.first_chunk())?;
-        let (bias, out) = (*bias, out.get_mut(column..)?);
-        for (&source, &destination) in sources.iter().zip(destinations) {
+    }
+}
+
+impl<const DEPTH: usize, const V: usize> Sweep<'_, DEPTH, V> {
+    #[inline(always)]
+    fn with_width<S: Simd>(self, simd: S, width: usize) -> Option<()> {
+        let Self(&Strip { block, ref rows, column, .. }, out) = self;
+        let (x, accumulate) = (block.x, block.accumulate);
+        let [x_stride, out_stride] = [block.x_stride, block.out_stride].map(|n| n as u32 as usize);
+        let Panel { rows: panel, stride, offset } =
+            block.weights.panel(block.first_input, column)?;
+        let zeros = [simd.splat_f32s(0.0); V];
+        let mut weights = [zeros; DEPTH];
+        for (input, row) in weights.iter_mut().enumerate() {
+            *row = load::<S, V>(panel.get(input * stride + offset..)?.get(..width)?)?;
+        }
+        let bias = match block.bias {
+            Some(bias) => load::<S, V>(bias.get(column..)?.get(..width)?)?,
+            None => zeros,
+        };
+        let (sources, out) = (block.sources.get(rows.clone())?, out.get_mut(column..)?);
+        for (&source, &destination) in sources.iter().zip(block.destinations.get(rows.clone())?) {
             let x: [f32; DEPTH] =
                 *x.get((source as usize).wrapping_mul(x_stride)..)?.first_chunk()?;
-            let start = (destination as usize).wrapping_mul(out_stride);
-            let out: &mut [f32; WIDTH] = out.get_mut(start..)?.first_chunk_mut()?;
-            for (vector, out) in S::as_mut_simd_f32s(out).0.iter_mut().enumerate() {
-                let mut sum = *S::as_simd_f32s(&bias).0.get(vector)?;
-                for (&x, row) in x.iter().zip(&weights) {
-                    let weight = *S::as_simd_f32s(row).0.get(vector)?;
-                    sum = simd.mul_add_e_f32s(simd.splat_f32s(x), weight, sum);
+            let mut sums = bias;
+            for (x, row) in x.into_iter().zip(weights) {
+                for (sum, weight) in sums.iter_mut().zip(row) {
+                    *sum = simd.mul_add_e_f32s(simd.splat_f32s(x), weight, *sum);
                 }
-                *out = if accumulate { simd.add_f32s(*out, sum) } else { sum };
             }
+            let start = (destination as usize).wrapping_mul(out_stride);
+            store(simd, sums, out.get_mut(start..)?.get_mut(..width)?, accumulate)?;
         }
         Some(())
     }

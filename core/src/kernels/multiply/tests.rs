@@ -4,7 +4,7 @@ use crate::testing::{Backwards, seeded, whole};
 use proptest::prelude::*;
 use pulp::Simd;
 
-/// Small whole numbers, whose sums are exact in any order.
+/// Numbers whose sums depend on their order.
 fn fractions(len: usize, seed: usize) -> Vec<f32> {
     whole(len, seed).iter().map(|value| value / 7.3).collect()
 }
@@ -37,7 +37,7 @@ proptest! {
     fn every_option_agrees_with_plain_loops(
         rows in prop_oneof![0..15usize, 90..110usize],
         inputs in prop_oneof![0..9usize, 3..5usize, Just(8), 60..135usize],
-        outputs in prop_oneof![0..35usize, Just(8), 60..150usize],
+        outputs in prop_oneof![0..35usize, Just(8), Just(1), 9..17usize, 60..150usize],
         [gather, scatter, accumulate, biased, relu, packed] in any::<[bool; 6]>(),
         [kind, x_gap, out_gap] in [0..3usize, 0..3, 0..3],
     ) {
@@ -121,6 +121,19 @@ fn bits_do_not_depend_on_rows_layout_or_threads() {
         assert_eq!(threaded, together);
         assert!(matches!(x, Values::I8(_)) || singly == together);
     }
+}
+
+#[test]
+fn rows_scattered_past_the_cache_give_the_same_sums() {
+    let (rows, inputs, outputs) = (1013, 2100, 19);
+    let (x, w) = (whole(rows * inputs, 1), whole(inputs * outputs, 2));
+    let (sources, destinations) = (rows_below(rows, 110, 1), rows_below(40, 110, 2));
+    let weights = Weights::plain(&w, inputs, outputs).unwrap();
+    let job = Multiply::pairs(Values::F32(&x), weights, &sources, &destinations);
+    let (mut found, mut expected) = (vec![0.0; 40 * outputs], vec![0.0; 40 * outputs]);
+    job.run(Cpu::detect(), &mut found).unwrap();
+    naive(&job, &x, &w, &mut expected);
+    assert_eq!(found, expected);
 }
 
 #[test]

@@ -129,8 +129,11 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
 
 /// One input of every row. Its bounds check is what ends the inner loop.
 #[inline(always)]
-fn column_of<'a, const R: usize>(x: &[&'a [f32]; R], input: usize) -> Option<[&'a f32; R]> {
-    let mut column = [&0.0; R];
+pub(super) fn column_of<'a, T, const R: usize>(
+    x: &[&'a [T]; R],
+    input: usize,
+) -> Option<[&'a T; R]> {
+    let mut column = [x.first()?.get(input)?; R];
     for (value, row) in column.iter_mut().zip(x) {
         *value = row.get(input)?;
     }
@@ -164,7 +167,7 @@ fn lanes<S: Simd, const V: usize>(index: usize, width: usize) -> Option<Range<us
 }
 
 #[inline(always)]
-fn load<S: Simd, const V: usize>(values: &[f32]) -> Option<[S::f32s; V]> {
+pub(super) fn load<S: Simd, const V: usize>(values: &[f32]) -> Option<[S::f32s; V]> {
     let mut vectors = [bytemuck::Zeroable::zeroed(); V];
     for (index, vector) in vectors.iter_mut().enumerate() {
         *vector = *S::as_simd_f32s(values.get(lanes::<S, V>(index, values.len())?)?).0.first()?;
@@ -173,7 +176,7 @@ fn load<S: Simd, const V: usize>(values: &[f32]) -> Option<[S::f32s; V]> {
 }
 
 #[inline(always)]
-fn store<S: Simd, const V: usize>(
+pub(super) fn store<S: Simd, const V: usize>(
     simd: S,
     mut sums: [S::f32s; V],
     out: &mut [f32],

@@ -1,15 +1,16 @@
 //! Covers a block of a product with the tiles that suit a level's registers.
 
-use super::Multiply;
+use super::blocks::ROWS;
 use super::tile::{Strip, sweep};
 use super::weights::{PANEL, Weights};
-use crate::cpu::Cpu;
+use super::{Multiply, dot_rows};
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result};
-use crate::kernels::reduce::dot;
+use crate::memory::Access;
 use core::ops::Range;
 use pulp::{Simd, WithSimd};
 
-/// Some rows of floats, multiplied by `depth` rows of the weights from `first_input` on.
+/// Up to [`ROWS`] rows of floats, multiplied by `depth` rows of the weights from `first_input` on.
 /// Every row has been checked to lie within its slice.
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
@@ -44,23 +45,27 @@ impl<'a> Block<'a> {
 
     #[inline(never)]
     pub fn run(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
-        cpu.dispatch(Tiles(self, out)).ok_or(Error::internal("tile of a product"))
+        if !SMALL && self.weights.outputs() == 1 {
+            return self.dots(cpu, out);
+        }
+        cpu.dispatch(Tiles(self, out)).ok_or(BROKEN)
     }
 
-    /// A single output would fill one lane of a tile, so its lanes run along the inputs.
-    #[inline(always)]
-    fn dots(&self, out: &mut [f32]) -> Option<()> {
-        let weights = self.weights.panel(self.first_input, 0)?.rows.get(..self.depth)?;
+    fn dots(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
+        let weights =
+            self.weights.panel(self.first_input, 0).ok_or(BROKEN)?.rows.at(..self.depth)?;
         let bias = self.bias.and_then(<[f32]>::first).map_or(0.0, |&bias| bias);
-        for (&source, &destination) in self.sources.iter().zip(self.destinations) {
-            let x = self.x.get(source as usize * self.x_stride..)?.get(..self.depth)?;
-            let (sum, out) =
-                (bias + dot(x, weights), out.get_mut(destination as usize * self.out_stride)?);
-            *out = if self.accumulate { *out + sum } else { sum };
+        let mut sums = [0.0; ROWS];
+        dot_rows(cpu, self.x, self.x_stride, self.sources, weights, &mut sums)?;
+        for (sum, &destination) in sums.iter().zip(self.destinations) {
+            let out = out.at_mut(destination as usize * self.out_stride)?;
+            *out = if self.accumulate { *out + (bias + sum) } else { bias + sum };
         }
-        Some(())
+        Ok(())
     }
 }
+
+const BROKEN: Error = Error::internal("tile of a product");
 
 pub(super) struct Tiles<'a>(pub &'a Block<'a>, pub &'a mut [f32]);
 
@@ -74,15 +79,13 @@ impl WithSimd for Tiles<'_> {
         if const { S::F32_LANES == 1 } {
             return super::scalar::cover(block, out);
         }
-        if outputs == 1 {
-            return block.dots(out);
-        }
         // A few last rows would leave a tall tile mostly idle, so where they can they take a wide one.
         let tall = if rows % 6 <= 3 { rows - rows % 6 } else { rows };
         let (mut column, mut wide_end) = (0, 0);
         while column < outputs {
             let width = block.weights.panel_width(column);
-            if let Some(done) = super::shallow::cover(simd, block, [column, width], out) {
+            let all = Strip { block, rows: 0..rows, column, width };
+            if let Some(done) = super::shallow::cover(simd, &all, out) {
                 done?;
                 column += width;
                 continue;
@@ -122,7 +125,7 @@ impl WithSimd for Tiles<'_> {
             let high = if column < wide_end { tall } else { rows };
             if const { S::F32_LANES == 8 } {
                 match width {
-                    17.. => tiles!(3 x 1 x 3, 0..rows),
+                    17.. => tiles!(4 x 1 x 3, 0..rows),
                     9.. => tiles!(6 x 1 x 2, 0..high),
                     _ => tiles!(8 x 1 x 1 narrow, 0..rows),
                 }

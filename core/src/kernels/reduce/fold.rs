@@ -136,17 +136,6 @@ pub(super) fn fold(
     total
 }
 
-/// The sum of the products of two slices of one length.
-#[inline(always)]
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        lanes = core::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
-    }
-    a_rest.iter().zip(b_rest).fold(across(lanes, |a, b| a + b), |sum, (a, b)| sum + a * b)
-}
-
 #[inline(always)]
 fn across(lanes: [f32; LANES], f: impl Fn(f32, f32) -> f32) -> f32 {
     // Hidden from the optimiser, which would otherwise shape the loop before it after this tree.

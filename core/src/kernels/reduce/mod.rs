@@ -7,7 +7,6 @@ mod fold;
 mod normalise;
 mod rank;
 
-pub(crate) use fold::dot;
 pub use fold::{Reduction, add_into, reduce};
 pub use normalise::{layer_norm, log_softmax, softmax};
 pub use rank::{Order, arg_best, top_k, top_k_bytes};

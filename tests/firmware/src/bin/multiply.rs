@@ -25,10 +25,10 @@ fn main() -> ! {
             ([64, 1433, 16], true, 2.5),
             ([64, 32, 32], false, 2.5),
             // These spread the cost of a tile over fewer sums, or reuse what they load less often.
-            ([64, 16, 16], false, 3.0),
-            ([1, 64, 64], false, 3.0),
-            ([64, 16, 7], false, 4.5),
-            ([64, 64, 1], false, 6.4),
+            ([64, 16, 16], false, 2.95),
+            ([1, 64, 64], false, 2.65),
+            ([64, 16, 7], false, 4.2),
+            ([64, 64, 1], false, 4.1),
         ] {
             let each = measure(memory, shape, bytes)?;
             defmt::info!("{} of {=str}: {=f32}", shape, if bytes { "u8" } else { "f32" }, each);
