@@ -1,4 +1,4 @@
-"""Dense layers beside OpenBLAS's sgemm, and the cost of a node beside onnxruntime's."""
+"""Dense layers beside OpenBLAS's sgemm, and functions and a node's cost beside onnxruntime."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from harness import fastest, graflow, heading, row
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
+from onnx import NodeProto, TensorProto, helper
 
 Floats = NDArray[np.float32]
 RANDOM = np.random.default_rng(0)
@@ -53,17 +53,36 @@ def threads(folder: Path, rows: int, width: int) -> None:
     row(f"{rows} x {width} -> {width}, two threads", two, {"graflow, one thread": one}, None)
 
 
-def chain(folder: Path) -> None:
-    x = floats(4)
-    np.save(folder / "x.npy", x)
-    ends = [[helper.make_tensor_value_info(t, TensorProto.FLOAT, [4])] for t in ("t0", "t1000")]
-    nodes = [helper.make_node("Relu", [f"t{i}"], [f"t{i + 1}"]) for i in range(1000)]
-    graph = helper.make_graph(nodes, "chain", ends[0], ends[1])
+def peer_session(nodes: list[NodeProto], length: int) -> onnxruntime.InferenceSession:
+    """Runs `nodes` as they are, from the vector t0 to the output of the last."""
+    names = "t0", nodes[-1].output[0]
+    ends = [[helper.make_tensor_value_info(t, TensorProto.FLOAT, [length])] for t in names]
+    graph = helper.make_graph(nodes, "peer", ends[0], ends[1])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def function(folder: Path, name: str, ufunc: np.ufunc, *constants: float) -> None:
+    x, y = np.abs(floats(100_000)), floats(100_000)
+    np.save(folder / "x.npy", x)
+    nodes = [helper.make_node("Constant", [], ["c"], value_float=value) for value in constants]
+    nodes.append(helper.make_node(name, ["t0"] + ["c"] * len(constants), ["y"]))
+    session = peer_session(nodes, len(x))
+    peers = {
+        "numpy": fastest(lambda: ufunc(x, *constants, out=y)),
+        "onnxruntime": fastest(lambda: session.run(None, {"t0": x})),
+    }
+    row(f"{name.lower()} of 100,000 values", ours(folder, name, y), peers, None)
+
+
+def chain(folder: Path) -> None:
+    x = floats(4)
+    np.save(folder / "x.npy", x)
+    nodes = [helper.make_node("Relu", [f"t{i}"], [f"t{i + 1}"]) for i in range(1000)]
+    session = peer_session(nodes, len(x))
     seconds = ours(folder, "chain", session.run(None, {"t0": x})[0])
     peer = fastest(lambda: session.run(None, {"t0": x}))
     row("chain of 1,000 ReLUs of 4 values", seconds, {"onnxruntime": peer}, 4)
@@ -81,6 +100,9 @@ def main() -> None:
         if len(os.sched_getaffinity(0)) > 1:
             threads(folder, 1000, 64)
             threads(folder, 20_000, 256)
+        function(folder, "Exp", np.exp)
+        function(folder, "Tanh", np.tanh)
+        function(folder, "Pow", np.power, 2.2)
         chain(folder)
 
 

@@ -1,11 +1,12 @@
-//! graflow's side of `dense.py`: compiled models of one dense layer, and a long chain of ReLUs.
+//! graflow's side of `dense.py`: compiled models of one dense layer, a function, or a long chain of ReLUs.
 
 use graflow::model::{Runner, build};
 use graflow::{Array, Buffer, Cpu, Result, Threads, numpy};
 use graflow_bench::{folder, time};
 use graflow_core::memory::DType;
 use graflow_core::model::Model;
-use graflow_core::ops::dense::{Linear, Relu};
+use graflow_core::ops::dense::{Exp, Linear, Pow, Relu, Tanh};
+use graflow_core::program::Operator;
 
 /// Runs of a short model that are timed together, as `dense.py` does.
 fn repeats(x: &Array, weight: &Array) -> usize {
@@ -29,6 +30,18 @@ fn main() -> Result {
             Ok(program.output("y", y)?)
         })?;
         assert_eq!(Model::new(&image)?.steps().count(), 1000, "every node must run");
+        return measure(&work, &image, Cpu::detect(), &x, 1);
+    }
+    let functions: [(_, &dyn Operator); 3] = [("Exp", &Exp), ("Tanh", &Tanh), ("Pow", &Pow)];
+    if let Some(&(_, function)) = functions.iter().find(|(name, _)| *name == work) {
+        let image = build(&[], |program| {
+            let mut inputs = vec![program.input("x", DType::F32, &[x.shape()[0].into()])?];
+            if work == "Pow" {
+                inputs.push(program.scalar(2.2f32)?);
+            }
+            let y = program.emit(function, &inputs, &[])?;
+            Ok(program.output("y", y)?)
+        })?;
         return measure(&work, &image, Cpu::detect(), &x, 1);
     }
     let weight = read("weight.npy")?;

@@ -1,8 +1,7 @@
 //! The functions that follow a layer, and their slopes.
 
 use super::math::{clip, exp, exp_m1, normal_below, sigmoid, softplus, tanh};
-use crate::cpu::Cpu;
-use crate::cpu::SMALL;
+use crate::cpu::{Cpu, SMALL};
 use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 /// The square root of 2 / pi.

@@ -1,7 +1,6 @@
 //! A function of two tensors, with broadcasting.
 
-use crate::cpu::Cpu;
-use crate::cpu::SMALL;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Result, ensure_len};
 use crate::kernels::strided::{View, Walk};
 use crate::memory::{Access, Shape};

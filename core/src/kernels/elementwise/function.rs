@@ -1,6 +1,6 @@
 //! Functions of one value that are not activations, and their slopes.
 
-use super::math::{erf, exp, ln};
+use super::math::{erf, exp, ln, round};
 use crate::cpu::Cpu;
 use core::f32::consts::FRAC_2_SQRT_PI;
 use pulp::{Simd, WithSimd};
@@ -123,13 +123,6 @@ fn roots(cpu: Cpu<'_>, values: &mut [f32]) {
 #[inline(always)]
 fn sign(x: f32) -> f32 {
     if x.abs() > 0.0 { 1f32.copysign(x) } else { x }
-}
-
-#[inline(always)]
-fn round(x: f32) -> f32 {
-    // From here on every float is whole.
-    const WHOLE: f32 = (1 << 23) as f32;
-    if x.abs() < WHOLE { (x.abs() + WHOLE - WHOLE).copysign(x) } else { x }
 }
 
 #[inline(always)]

@@ -58,7 +58,7 @@ arithmetic! {
             _ => p.times(program, "divisor"),
         };
     /// `a` to the power `b`.
-    Pow = "pow", libm::powf, None, false,
+    Pow = "pow", #[allow(clippy::redundant_closure)] #[inline(always)] |a, b| math::pow(a, b), None, false,
         |program, p| p.times(program, if p.port == 0 { "base" } else { "exponent" });
     /// The lesser of `a` and `b`.
     Minimum = "minimum", math::min, Some([u32::min, |a, b| (a as i32).min(b as i32) as u32]), true,
@@ -109,9 +109,9 @@ fn infer(node: &mut Infer<'_, '_>, integers: Integers, swaps: bool) -> Result {
 }
 
 #[inline(always)]
-fn forward<T: bytemuck::Pod>(step: &mut Step<'_>, f: impl Fn(T, T) -> T) -> Result {
+fn forward<T: bytemuck::Pod>(step: &mut Step<'_>, f: impl Fn(T, T) -> T + Copy) -> Result {
     let cpu = step.cpu();
-    with_operands(step, &|a, b, shape, out| combine(cpu, a, b, shape, out, &f))
+    with_operands(step, &|a, b, shape, out| combine(cpu, a, b, shape, out, f))
 }
 
 type Combine<'f, T> =
@@ -165,8 +165,8 @@ const ROLES: &[&str] = &["divisor", "base", "exponent", "less", "greater", "equa
 /// The derivative by `a` for each role. As in torch, a tie is shared and `0^0` is flat.
 const SLOPES: &[fn(f32, f32) -> f32] = &[
     |a, b| -(b / a) / a,
-    |a, b| if b == 0.0 { 0.0 } else { b * libm::powf(a, b - 1.0) },
-    |a, b| if b == 0.0 && a >= 0.0 { 0.0 } else { libm::powf(b, a) * math::ln(b) },
+    |a, b| if b == 0.0 { 0.0 } else { b * math::pow(a, b - 1.0) },
+    |a, b| if b == 0.0 && a >= 0.0 { 0.0 } else { math::pow(b, a) * math::ln(b) },
     |a, b| if a == b { 0.5 } else { f32::from(a < b) },
     |a, b| if a == b { 0.5 } else { f32::from(a > b) },
     |a, b| f32::from(a == b),
