@@ -209,7 +209,8 @@ def compare(
         operations = 2 * pairs * inputs * outputs
         target = min(2, min(peers.values()) / (operations / (0.8 * rate)))
         share = operations / ours[label] / rate
-        row(f"convolution {inputs} to {outputs}, {share:.0%} of sgemm", ours[label], peers, target)
+        work = f"convolution {inputs} to {outputs}, {share:.0%} of sgemm"
+        row(work, ours[label], peers, target, limit=("sgemm", operations / rate))
 
     runs = [
         partial(lambda net, make: net(make()), *pair) for pair in zip(nets, tensors(4), strict=True)

@@ -221,7 +221,7 @@ fn maps(case: &Case, name: &str, rows: &[i32]) -> Result<(Buffer, usize)> {
     let (coords, window) = (Coords::new(rows, 3)?, Window::minkowski(&Kernel::cube(3), &[1; 3])?);
     let room = coords.len() * case.room;
     let bytes = 8 * 16 * room + sparse::kernel_map_bytes(room, room) + 512;
-    let memory = case.serial(name, bytes, &|cpu, memory| {
+    let memory = case.split(name, bytes, &|cpu, memory| {
         let mut arena = Arena::new(memory, 0)?;
         let pairs = carve_pairs(&mut arena, room)?;
         let map = sparse::kernel_map(cpu, coords, coords, &window, false, arena.rest(), pairs)?;

@@ -1,7 +1,7 @@
 //! Convolution over a kernel map.
 
 use super::pairs::KernelMap;
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::kernels::elementwise::Activation;
 use crate::kernels::multiply::{Multiply, Values, Weights};
@@ -14,7 +14,7 @@ const TILE_VALUES: usize = 32 * 1024;
 /// than the cache saves.
 const TILE_PAIRS: usize = 200;
 /// Output rows that are renumbered at once.
-const BATCH: usize = if cfg!(target_os = "none") { 48 } else { 768 };
+const BATCH: usize = if SMALL { 48 } else { 768 };
 
 /// What each offset multiplies a row by, one offset after another.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! Rows of integer coordinates, and finding a row by its value.
 
-use crate::cpu::Cpu;
-use crate::cpu::SMALL;
+use super::{PARTS, shares, threaded};
+use crate::cpu::{Cpu, SMALL};
 use crate::error::{Error, Place, Result, ensure, ensure_len};
 use crate::index::{Table, hash_words};
 use crate::memory::Access;
@@ -14,6 +14,16 @@ pub const NO_ROW: u32 = u32::MAX;
 
 /// One row, with zeros after its last axis.
 pub(super) type Cell = [i32; MAX_AXES + 1];
+
+/// The least and the greatest value of each column.
+pub(super) type Bounds = [(i64, i64); MAX_AXES + 1];
+
+const NOTHING: Bounds = [(i64::MAX, i64::MIN); _];
+
+/// The least box that holds both.
+pub(super) fn enclose(a: Bounds, b: Bounds) -> Bounds {
+    core::array::from_fn(|column| (a[column].0.min(b[column].0), a[column].1.max(b[column].1)))
+}
 
 pub(super) const DUPLICATE: Error = Error::invalid("a voxel appears twice");
 
@@ -144,8 +154,26 @@ impl<'a> Coords<'a> {
         Ok(core::array::from_fn(|column| row.get(column).copied().unwrap_or(0)))
     }
 
-    /// The least and the greatest value of each column. There must be a row.
-    pub(super) fn bounds(self, cpu: Cpu<'_>) -> [(i64, i64); MAX_AXES + 1] {
+    /// As `==`, but at once where both view the same memory.
+    pub(super) fn is(self, other: Self) -> bool {
+        (core::ptr::eq(self.values, other.values) && self.axes == other.axes) || self == other
+    }
+
+    /// There must be a row.
+    pub(super) fn bounds(self, cpu: Cpu<'_>) -> Result<Bounds> {
+        let (mut parts, serial) = ([NOTHING; PARTS], cpu.serial());
+        let each = self.len().div_ceil(shares(cpu, self.len()).max(1)) * self.width();
+        threaded(cpu).each(
+            self.values.chunks(each.max(1)).zip(&mut parts),
+            |(values, bounds)| {
+                *bounds = Self { values, ..self }.bounds_alone(serial);
+                Ok(())
+            },
+        )?;
+        Ok(parts.into_iter().fold(NOTHING, enclose))
+    }
+
+    fn bounds_alone(self, cpu: Cpu<'_>) -> Bounds {
         // A multiple of every width, so that each lane stays in one column. A microcontroller has
         // no vectors and little stack, so it takes one row at a time.
         const LANES: usize = if SMALL { MAX_AXES + 1 } else { 60 };
@@ -160,7 +188,7 @@ impl<'a> Coords<'a> {
                 }
             },
         );
-        let mut bounds = [(i64::MAX, i64::MIN); MAX_AXES + 1];
+        let mut bounds = NOTHING;
         for (low, high) in low.chunks(self.width()).zip(high.chunks(self.width())) {
             for ((bounds, &low), &high) in bounds.iter_mut().zip(low).zip(high) {
                 *bounds = (bounds.0.min(low.into()), bounds.1.max(high.into()));

@@ -4,7 +4,7 @@
 //! the input's row. Sorted, these are both the distinct voxels and the pairs. Where the voxels
 //! spread too far to pack, an entry holds only the offset and the row, and its voxel is recomputed.
 
-use super::coords::{Cell, Coords, DUPLICATE, MAX_AXES};
+use super::coords::{Bounds, Cell, Coords, DUPLICATE};
 use super::moves::{Move, Target};
 use super::packing::{Packing, bits_for, columns};
 use super::pairs::{KernelMap, Pairs};
@@ -86,7 +86,7 @@ struct Job<'a> {
     spread: &'a Spread,
     moves: &'a [Move],
     /// The least and the greatest grid line of each column.
-    bounds: [(i64, i64); MAX_AXES + 1],
+    bounds: Bounds,
     packing: Option<Packing>,
     row_bits: u32,
     payload_bits: u32,
@@ -100,7 +100,7 @@ impl<'a> Job<'a> {
         spread: &'a Spread,
         moves: &'a [Move],
     ) -> Result<Self> {
-        let mut bounds = if inputs.is_empty() { [(0, 0); _] } else { inputs.bounds(cpu) };
+        let mut bounds = if inputs.is_empty() { [(0, 0); _] } else { inputs.bounds(cpu)? };
         let axes = bounds.iter_mut().enumerate().skip(1).zip(moves.iter());
         for (((column, bounds), &along), (grid, extent)) in
             axes.zip(spread.grid.into_iter().zip(spread.extent))

@@ -1,8 +1,11 @@
-//! The inner loops of the search: merging sorted anchors with sorted cells, without branching on
-//! the data.
+//! Merging sorted anchors with sorted cells, without branching on the data.
 
-use crate::cpu::Cpu;
+use super::pairs::{Columns, front};
+use super::{PARTS, shares, threaded};
+use crate::cpu::{Cpu, SMALL};
+use crate::error::Result;
 use crate::index::set_bits;
+use crate::memory::Access;
 use pulp::{Simd, WithSimd};
 
 /// What the first and the last tap of a line add to a packed anchor.
@@ -12,45 +15,103 @@ pub(super) struct Line {
     pub last: i64,
 }
 
-/// The anchors that have a cell somewhere on one line of taps. Entries end in their row number.
-pub(super) struct Hits<'a> {
-    cells: &'a [i64],
-    /// The bits of an entry that hold its row.
-    rows: i64,
-    anchors: &'a mut [i64],
-    /// For each of those anchors, the first cell that no tap has passed.
-    positions: &'a mut [u32],
-    len: usize,
+/// A merge, of which each worker takes a run of the anchors. Entries end in their row number.
+pub(super) struct Merge<'a> {
+    cpu: Cpu<'a>,
+    parts: heapless::Vec<Hits<'a>, PARTS>,
 }
 
-impl<'a> Hits<'a> {
-    /// `anchors` and `positions` have room for every anchor.
+impl<'a> Merge<'a> {
+    /// `kept` and `positions` have room for every anchor.
     pub fn new(
+        cpu: Cpu<'a>,
         cells: &'a [i64],
+        anchors: &'a [i64],
         row_bits: u32,
-        anchors: &'a mut [i64],
+        kept: &'a mut [i64],
         positions: &'a mut [u32],
     ) -> Self {
-        Self { cells, rows: (1 << row_bits) - 1, anchors, positions, len: 0 }
+        let (mut parts, rows) = (heapless::Vec::new(), (1 << row_bits) - 1);
+        let each = anchors.len().div_ceil(shares(cpu, anchors.len()).max(1)).max(1);
+        let rooms = kept.chunks_mut(each).zip(positions.chunks_mut(each));
+        for (all, (anchors, positions)) in anchors.chunks(each).zip(rooms) {
+            // There are no more shares than parts.
+            let _ = parts.push(Hits { cells, rows, all, anchors, positions, len: 0, taken: 0 });
+        }
+        Self { cpu, parts }
     }
 
     /// Starts on another line.
     #[inline(never)]
-    pub fn find(&mut self, cpu: Cpu<'_>, anchors: &[i64], line: Line) {
-        cpu.dispatch(Find { hits: self, anchors, line });
+    pub fn find(&mut self, line: Line) -> Result {
+        let serial = self.cpu.serial();
+        threaded(self.cpu).each(&mut self.parts, |hits| {
+            serial.dispatch(Find { hits, line });
+            Ok(())
+        })
     }
 
+    /// Appends the pairs of the line's next tap to columns of cells and anchors that hold `count`
+    /// pairs, and returns the new count. Pairs past the columns' end are only counted.
+    pub fn take(&mut self, distance: i64, [a, b]: Columns<'_>, count: usize) -> Result<usize> {
+        let (serial, most) = (self.cpu.serial(), self.parts.iter().map(|hits| hits.len).sum());
+        let range = count..count.saturating_add(most);
+        let room = a.get_mut(range.clone()).zip(b.get_mut(range));
+        let Some((a, b)) = room.filter(|_| !SMALL && self.parts.len() > 1) else {
+            let take = |count, hits: &mut Hits<'_>| hits.take(serial, distance, [a, b], count);
+            return Ok(self.parts.iter_mut().fold(count, take));
+        };
+        // Each worker writes as if those before it had a pair for every hit. Then the gaps close.
+        let mut rest = [&mut *a, &mut *b];
+        let parts =
+            self.parts.iter_mut().map_while(|hits| Some((front(&mut rest, hits.len)?, hits)));
+        self.cpu.each(parts, |(columns, hits)| {
+            hits.taken = hits.take(serial, distance, columns, 0);
+            Ok(())
+        })?;
+        let parts = &self.parts;
+        self.cpu.each([a, b], |column| {
+            let (mut to, mut from) = (0, 0);
+            for hits in parts {
+                if from > to {
+                    column.at_mut(to..from + hits.taken)?.copy_within(from - to.., 0);
+                }
+                (to, from) = (to + hits.taken, from + hits.len);
+            }
+            Ok(())
+        })?;
+        Ok(parts.iter().fold(count, |count, hits| count + hits.taken))
+    }
+}
+
+/// Those of some anchors that have a cell somewhere on one line of taps.
+struct Hits<'a> {
+    cells: &'a [i64],
+    /// The bits of an entry that hold its row.
+    rows: i64,
+    all: &'a [i64],
+    /// The `len` that hit.
+    anchors: &'a mut [i64],
+    /// For each of those, the first cell that no tap has passed.
+    positions: &'a mut [u32],
+    len: usize,
+    /// How many had a cell at the last tap.
+    taken: usize,
+}
+
+impl Hits<'_> {
     /// Takes `N` anchors at a time, and counts for each the cells that lie before it.
     #[inline(always)]
-    fn find_by<const N: usize>(&mut self, anchors: &[i64], line: Line) {
-        let (cells, rows) = (self.cells, self.rows);
+    fn find_by<const N: usize>(&mut self, line: Line) {
+        let (cells, rows, anchors) = (self.cells, self.rows, self.all);
         let room = self.anchors.len().min(self.positions.len());
         let (Some(kept), Some(positions)) =
             (self.anchors.get_mut(..room), self.positions.get_mut(..room))
         else {
             return;
         };
-        let (mut passed, mut len) = (0, 0);
+        let least = anchors.first().map_or(0, |anchor| (anchor & !rows) + line.first);
+        let (mut passed, mut len) = (cells.partition_point(|&cell| cell < least), 0);
         let (blocks, rest) = anchors.as_chunks::<N>();
         let mut tail = [rest.last().copied().unwrap_or(0); N];
         tail.iter_mut().zip(rest).for_each(|(to, &from)| *to = from);
@@ -84,16 +145,9 @@ impl<'a> Hits<'a> {
         self.len = len;
     }
 
-    /// Appends the pairs of the line's next tap to two columns that hold `count` pairs, and returns
-    /// the new count. Pairs past the columns' end are only counted.
+    /// As [`Merge::take`].
     #[inline(never)]
-    pub fn take(
-        &mut self,
-        cpu: Cpu<'_>,
-        distance: i64,
-        columns: [&mut [u32]; 2],
-        count: usize,
-    ) -> usize {
+    fn take(&mut self, cpu: Cpu<'_>, distance: i64, columns: Columns<'_>, count: usize) -> usize {
         cpu.vectorize(
             #[inline(always)]
             || self.take_here(distance, columns, count),
@@ -104,7 +158,7 @@ impl<'a> Hits<'a> {
     fn take_here(
         &mut self,
         distance: i64,
-        [cell_rows, anchor_rows]: [&mut [u32]; 2],
+        [cell_rows, anchor_rows]: Columns<'_>,
         mut count: usize,
     ) -> usize {
         let (cells, rows) = (self.cells, self.rows);
@@ -137,7 +191,6 @@ impl<'a> Hits<'a> {
 
 struct Find<'a, 'h> {
     hits: &'a mut Hits<'h>,
-    anchors: &'a [i64],
     line: Line,
 }
 
@@ -147,9 +200,9 @@ impl WithSimd for Find<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         if const { S::F32_LANES == 1 } {
-            self.hits.find_by::<1>(self.anchors, self.line);
+            self.hits.find_by::<1>(self.line);
         } else {
-            self.hits.find_by::<16>(self.anchors, self.line);
+            self.hits.find_by::<16>(self.line);
         }
     }
 }

@@ -1,8 +1,11 @@
 //! A row of coordinates and a payload in one integer, which sorts as the row does.
 
 use super::coords::{Coords, MAX_AXES, with_width};
+use super::threaded;
 use super::window::Window;
+use crate::cpu::Cpu;
 use crate::error::Result;
+use crate::memory::Access;
 
 /// Entries stay below `1 << BITS`, so that sums and signed comparisons are safe.
 pub(super) const BITS: u32 = 60;
@@ -47,20 +50,29 @@ impl Packing {
 
     /// Packs each row, with its axes times `scales` and its number as the payload.
     #[inline(never)]
-    pub fn pack(&self, coords: Coords<'_>, scales: [i32; MAX_AXES], out: &mut [i64]) -> Result {
+    pub fn pack(
+        &self,
+        cpu: Cpu<'_>,
+        coords: Coords<'_>,
+        scales: [i32; MAX_AXES],
+        out: &mut [i64],
+    ) -> Result {
         let [a, b, c, d] = scales;
         let (mut factors, mut base) = ([1, a, b, c, d].map(i64::from), 0i64);
         for (factor, field) in factors.iter_mut().zip(&self.fields) {
             *factor <<= field.shift;
             base = base.wrapping_sub(field.low << field.shift);
         }
-        with_width!(coords.width(), W => {
-            for (out, row) in out.iter_mut().zip(coords.values().as_chunks::<W>().0) {
-                let terms = row.iter().zip(&factors).map(|(&v, &f)| f.wrapping_mul(v.into()));
-                *out = terms.fold(base, i64::wrapping_add);
-                base = base.wrapping_add(1);
-            }
-            Ok(())
+        threaded(cpu).split_rows(out, 1, out.len().saturating_mul(2), |first, out| {
+            with_width!(coords.width(), W => {
+                let mut base = base.wrapping_add(first as i64);
+                for (out, row) in out.iter_mut().zip(coords.values().as_chunks::<W>().0.at(first..)?) {
+                    let terms = row.iter().zip(&factors).map(|(&v, &f)| f.wrapping_mul(v.into()));
+                    *out = terms.fold(base, i64::wrapping_add);
+                    base = base.wrapping_add(1);
+                }
+                Ok(())
+            })
         })
     }
 

@@ -1,12 +1,8 @@
 //! Kernel maps: for each offset, the input rows and the output rows that it joins.
 
-use super::coords::NO_ROW;
-use crate::cpu::Cpu;
 use crate::error::{Error, Result, ensure_len};
 use crate::index::Groups;
-use crate::index::set_bits;
-use crate::memory::{Access, copy};
-use core::mem::replace;
+use crate::memory::Access;
 
 /// Pairs of rows, grouped by offset and packed with no gaps. Within an offset the output rows
 /// strictly ascend.
@@ -73,104 +69,16 @@ impl<'a> Pairs<'a> {
     }
 }
 
-crate::layout! {
-    /// Puts the pairs of an offset in order. Their output rows are distinct, so a table with a
-    /// slot for each row sorts them.
-    pub(super) struct Ordering(rows) {
-        slots: [[u32; BLOCK]; rows.div_ceil(BLOCK)],
-    }
+/// The two columns of some pairs.
+pub(super) type Columns<'a> = [&'a mut [u32]; 2];
+
+/// Takes the first `len` pairs off.
+pub(super) fn front<'a>([a, b]: &mut Columns<'a>, len: usize) -> Option<Columns<'a>> {
+    Some([a.split_off_mut(..len)?, b.split_off_mut(..len)?])
 }
 
-/// Slots that are tested at once.
-const BLOCK: usize = 64;
-
-impl<'a> Ordering<'a> {
-    pub(super) fn new(memory: &'a mut [u8], rows: usize) -> Result<Self> {
-        let ordering = Self::carve(memory, rows)?;
-        ordering.slots.as_flattened_mut().fill(NO_ROW);
-        Ok(ordering)
-    }
-
-    /// Takes in the pairs of one offset.
-    #[inline(never)]
-    pub(super) fn fill(&mut self, inputs: &[u32], outputs: &[u32]) -> Result {
-        let slots = self.slots.as_flattened_mut();
-        for (&input, &output) in inputs.iter().zip(outputs) {
-            *slots.get_mut(output as usize).ok_or(MALFORMED)? = input;
-        }
-        Ok(())
-    }
-
-    /// Gives them back in order, into columns of the same length.
-    #[inline(never)]
-    pub(super) fn empty(
-        &mut self,
-        cpu: Cpu<'_>,
-        inputs: &mut [u32],
-        outputs: &mut [u32],
-    ) -> Result {
-        let slots = &mut *self.slots;
-        let whole = cpu.vectorize(
-            #[inline(always)]
-            move || drain(slots, inputs, outputs),
-        );
-        if whole { Ok(()) } else { Err(MALFORMED) }
-    }
-}
-
-const MALFORMED: Error = Error::invalid("an offset reaches a row twice, or one that is absent");
-
-/// Empties the slots into two columns, and returns whether that filled them.
-#[inline(always)]
-fn drain(slots: &mut [[u32; BLOCK]], inputs: &mut [u32], outputs: &mut [u32]) -> bool {
-    let (mut count, mut first) = (0, 0u32);
-    let Some(outputs) = outputs.get_mut(..inputs.len()) else { return false };
-    for block in slots {
-        let (mut low, mut high) = (0u32, 0u32);
-        for lane in 0..32 {
-            low |= (block[lane] >> 31) << lane;
-            high |= (block[lane + 32] >> 31) << lane;
-        }
-        for lane in set_bits(!(u64::from(low) | u64::from(high) << 32)) {
-            let (Some(input), Some(output)) = (inputs.get_mut(count), outputs.get_mut(count))
-            else {
-                return false;
-            };
-            (*input, *output) = (replace(&mut block[lane % BLOCK], NO_ROW), first + lane as u32);
-            count += 1;
-        }
-        first = first.wrapping_add(BLOCK as u32);
-    }
-    count == inputs.len()
-}
-
-/// The scratch that [`transpose`] needs for a map with `input_rows` input rows.
-pub const fn transpose_bytes(input_rows: usize) -> usize {
-    Ordering::bytes(input_rows)
-}
-
-/// Swaps the two sides of a map that has `input_rows` input rows, keeping each pair's offset.
-pub fn transpose<'o>(
-    cpu: Cpu<'_>,
-    map: KernelMap<'_>,
-    input_rows: usize,
-    scratch: &mut [u8],
-    out: Pairs<'o>,
-) -> Result<KernelMap<'o>> {
-    let (mut ordering, count) = (Ordering::new(scratch, input_rows)?, map.inputs.len());
-    out.check(map.volume())?;
-    out.ensure_room(count)?;
-    copy(out.starts, map.starts)?;
-    for (index, &start) in map.starts.iter().enumerate().take(map.volume()) {
-        let (outputs, inputs) = map.offset(index)?;
-        let range = start as usize..start as usize + inputs.len();
-        let to = (out.inputs.at_mut(range.clone())?, out.outputs.at_mut(range)?);
-        if outputs.iter().is_sorted_by(|a, b| a < b) {
-            copy(to.0, inputs).and(copy(to.1, outputs))?;
-        } else {
-            ordering.fill(inputs, outputs)?;
-            ordering.empty(cpu, to.0, to.1)?;
-        }
-    }
-    out.finish(count)
+/// Takes the last `len` pairs off.
+pub(super) fn back<'a>([a, b]: &mut Columns<'a>, len: usize) -> Option<Columns<'a>> {
+    let first = a.len().checked_sub(len)?;
+    Some([a.split_off_mut(first..)?, b.split_off_mut(first..)?])
 }

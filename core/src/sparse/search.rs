@@ -1,27 +1,29 @@
 //! The kernel map between two given sets of voxels.
 //!
 //! Both sets are packed into sorted integers. Moving every anchor by an offset keeps them sorted,
-//! so one merge finds a whole line of taps along the fastest axis. Sets that spread too far to
-//! pack are looked up in a hash table instead.
+//! so one merge finds a whole line of taps along the fastest axis. Sets that fill much of their box
+//! are looked up in a [`Lattice`] instead, and those that spread too far to pack in a hash table.
 
-use super::coords::{Cell, Coords, DUPLICATE, Lookup};
-use super::merge::{Hits, Line};
+use super::coords::{Bounds, Cell, Coords, Lookup, enclose};
+use super::lattice::Lattice;
+use super::merge::{Line, Merge};
+use super::ordering::arrange;
 use super::packing::{Packing, bits_for};
-use super::pairs::{KernelMap, Ordering, Pairs};
+use super::pairs::{KernelMap, Pairs};
+use super::sorted::sort;
 use super::window::Window;
-use crate::cpu::Cpu;
-use crate::error::{Place, Result, ensure_len};
-use crate::index::{RADIX_COUNTS, radix_sort};
-use crate::memory::{Access, copy};
+use crate::cpu::{Cpu, SMALL};
+use crate::error::{Result, ensure_len};
+use crate::index::RADIX_COUNTS;
+use crate::memory::Access;
 
 crate::layout! {
     struct Scratch(inputs, outputs, most) {
         /// Also the slots of the hash table.
         entries: [i64; inputs + outputs + 1],
         spare: [i64; most],
-        positions: [u32; most],
-        counts: [u32; RADIX_COUNTS],
-        ordering: [u8; Ordering::bytes(outputs)],
+        /// The counts of the sort, and then the positions of the merge.
+        words: [u32; most + RADIX_COUNTS],
     }
 }
 
@@ -59,17 +61,28 @@ pub fn kernel_map<'o>(
     ensure_len("spatial axes of the outputs", window.axes(), outputs.axes())?;
     out.check(window.volume())?;
     let most = inputs.len().max(outputs.len());
-    let scratch = Scratch::carve(scratch, inputs.len(), outputs.len(), most)?;
+    let Scratch { entries, .. } = Scratch::carve(scratch, inputs.len(), outputs.len(), most)?;
     out.starts.fill(0);
     if inputs.is_empty() || outputs.is_empty() {
         return out.finish(0);
     }
     let (anchors, cells) = if transposed { (inputs, outputs) } else { (outputs, inputs) };
-    let same = window.taps.iter().all(|taps| taps.scale == 1) && inputs == outputs;
+    let same = window.taps.iter().all(|taps| taps.scale == 1) && inputs.is(outputs);
     let search = Search { anchors, cells, window, transposed, same, row_bits: bits_for(most) };
-    let count = match search.packing(cpu) {
-        Some(packing) => search.merge(cpu, &packing, scratch, &mut out)?,
-        None => search.look_up(bytemuck::must_cast_slice_mut(scratch.entries), &mut out)?,
+    let bounds = search.bounds(cpu)?;
+    let count = if !SMALL
+        && !transposed
+        && let Some(lattice) = Lattice::new(&bounds, most)
+    {
+        lattice.search([inputs, outputs], window, scratch, &mut out)?
+    } else if let Some(packing) = Packing::new(&bounds, window, search.row_bits) {
+        let scratch_of_merge = Scratch::carve(scratch, inputs.len(), outputs.len(), most)?;
+        let (count, in_order) = search.merge(cpu, &packing, scratch_of_merge, &mut out)?;
+        out.ensure_room(count)?;
+        arrange(cpu, [outputs.len(), search.searched()], in_order, scratch, &mut out)?;
+        count
+    } else {
+        search.look_up(bytemuck::must_cast_slice_mut(entries), &mut out)?
     };
     out.finish(count)
 }
@@ -85,35 +98,38 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A packing with room for every cell, every scaled anchor and every tap.
+    /// The box that holds every cell, every scaled anchor and every tap.
     #[inline(never)]
-    fn packing(&self, cpu: Cpu<'_>) -> Option<Packing> {
-        let mut bounds = self.cells.bounds(cpu);
-        let mut reached = if self.same { bounds } else { self.anchors.bounds(cpu) };
+    fn bounds(&self, cpu: Cpu<'_>) -> Result<Bounds> {
+        let bounds = self.cells.bounds(cpu)?;
+        let mut reached = if self.same { bounds } else { self.anchors.bounds(cpu)? };
         for ((low, high), taps) in reached.iter_mut().skip(1).zip(self.window.taps) {
             *low = *low * i64::from(taps.scale) + taps.shift(0).min(0);
             *high = *high * i64::from(taps.scale) + taps.last().max(0);
         }
-        for (bounds, (low, high)) in bounds.iter_mut().zip(reached) {
-            *bounds = (bounds.0.min(low), bounds.1.max(high));
-        }
-        Packing::new(&bounds, self.window, self.row_bits)
+        Ok(enclose(bounds, reached))
     }
 
-    /// Returns the number of pairs, which it counts even past the capacity.
+    /// How many offsets need a search. Any others are the centre and the mirror images of those.
+    fn searched(&self) -> usize {
+        let volume = self.window.volume();
+        if self.same && self.window.is_mirrored() { volume / 2 } else { volume }
+    }
+
+    /// Writes every start, and the pairs of the offsets that need a search. Returns the number of
+    /// all pairs, even past the capacity, and whether their output rows ascend.
     #[inline(never)]
     fn merge(
         &self,
         cpu: Cpu<'_>,
         packing: &Packing,
-        scratch: Scratch<'_>,
+        Scratch { entries, spare, words }: Scratch<'_>,
         out: &mut Pairs<'_>,
-    ) -> Result<usize> {
-        let Scratch { entries, spare, positions, counts, ordering } = scratch;
+    ) -> Result<(usize, bool)> {
         let (window, row_bits) = (self.window, self.row_bits);
         let mut sorted = |coords: Coords<'_>, scales, entries: &mut [i64]| {
-            packing.pack(coords, scales, entries)?;
-            sort(cpu, entries, row_bits, spare, counts)
+            packing.pack(cpu, coords, scales, entries)?;
+            sort(cpu, entries, row_bits, spare, words)
         };
         let (cells, anchors) = entries.split_at_mut(self.cells.len().min(entries.len()));
         let cells_in_order = sorted(self.cells, [1; _], cells)?;
@@ -124,66 +140,35 @@ impl Search<'_> {
             let in_order = sorted(self.anchors, window.taps.map(|taps| taps.scale), anchors)?;
             (&*anchors, in_order)
         };
-        let (rows, in_order) = match self.transposed {
-            true => (cells.len(), cells_in_order),
-            false => (anchors.len(), anchors_in_order),
-        };
 
-        let (volume, mirrored) = (window.volume(), self.same && window.is_mirrored());
-        let searched = if mirrored { volume / 2 } else { volume };
+        let (volume, searched) = (window.volume(), self.searched());
         let line = window.fastest_first().next().map_or(1, |(_, taps)| taps.size as usize);
         let distance = |offset: usize| packing.distance(window.offset(offset));
-        let mut hits = Hits::new(cells, row_bits, spare, positions);
-        let mut ordering = Ordering::new(ordering, if in_order { 0 } else { rows })?;
-        let (mut count, mut line_end) = (0, 0);
+        let mut merge = Merge::new(cpu, cells, anchors, row_bits, spare, words);
+        let (mut count, mut line_end) = (0usize, 0);
         for offset in 0..volume {
-            let (start, mut from) = (count, 0..0);
             if offset < searched {
                 if offset == line_end {
                     line_end = searched.min(offset + line);
-                    let (first, last) = (distance(offset), distance(line_end - 1));
-                    hits.find(cpu, anchors, Line { first, last });
+                    merge.find(Line { first: distance(offset), last: distance(line_end - 1) })?;
                 }
-                let (cells, anchors) = match self.transposed {
-                    true => (&mut *out.outputs, &mut *out.inputs),
-                    false => (&mut *out.inputs, &mut *out.outputs),
+                let columns = match self.transposed {
+                    true => [&mut *out.outputs, &mut *out.inputs],
+                    false => [&mut *out.inputs, &mut *out.outputs],
                 };
-                count = hits.take(cpu, distance(offset), [cells, anchors], count);
+                count = merge.take(distance(offset), columns, count)?;
             } else if offset == searched {
-                count = count.saturating_add(rows);
-                for column in [&mut *out.inputs, &mut *out.outputs] {
-                    let centre = column.get_mut(start..count).unwrap_or_default();
-                    centre.iter_mut().zip(0..).for_each(|(slot, row)| *slot = row);
-                }
+                count = count.saturating_add(cells.len());
             } else {
                 let mirror = out.starts.at(volume - 1 - offset..=volume - offset)?;
-                from = *mirror.at(0)? as usize..*mirror.at(1)? as usize;
-                count = count.saturating_add(from.len());
+                count = count.saturating_add((mirror.at(1)? - mirror.at(0)?) as usize);
             }
             *out.starts.at_mut(offset + 1)? = count.try_into().unwrap_or(u32::MAX);
-            let Pairs { inputs, outputs, .. } = out;
-            if count > inputs.len() || offset == searched {
-                continue;
-            }
-            match (offset < searched, in_order) {
-                (true, true) => {}
-                (true, false) => {
-                    ordering.fill(inputs.at(start..count)?, outputs.at(start..count)?)?
-                }
-                (false, false) => ordering.fill(outputs.at(from.clone())?, inputs.at(from)?)?,
-                (false, true) => {
-                    copy(inputs.at_mut(start..count)?, outputs.at(from.clone())?)?;
-                    copy(outputs.at_mut(start..count)?, inputs.at(from)?)?;
-                }
-            }
-            if !in_order {
-                ordering.empty(cpu, inputs.at_mut(start..count)?, outputs.at_mut(start..count)?)?;
-            }
         }
-        Ok(count)
+        Ok((count, if self.transposed { cells_in_order } else { anchors_in_order }))
     }
 
-    /// As [`merge`](Self::merge), for any coordinates.
+    /// Finds the pairs between any coordinates, and counts them even past the capacity.
     #[inline(never)]
     fn look_up(&self, slots: &mut [u32], out: &mut Pairs<'_>) -> Result<usize> {
         let (inputs, outputs) =
@@ -222,31 +207,4 @@ impl Search<'_> {
         }
         Some(cell)
     }
-}
-
-/// Sorts packed rows, which must be distinct. Returns whether they were in order already.
-fn sort(
-    cpu: Cpu<'_>,
-    entries: &mut [i64],
-    row_bits: u32,
-    spare: &mut [i64],
-    counts: &mut [u32],
-) -> Result<bool> {
-    let rows = (1 << row_bits) - 1;
-    let ascend = |entries: &[i64]| {
-        let neighbours = entries.iter().zip(entries.get(1..).unwrap_or_default());
-        cpu.vectorize(
-            #[inline(always)]
-            || neighbours.fold(true, |all, (a, &b)| all & (a | rows < b)),
-        )
-    };
-    if ascend(entries) {
-        return Ok(true);
-    }
-    radix_sort(entries, spare, counts, |&entry| (entry & !rows) as u64)?;
-    if ascend(entries) {
-        return Ok(false);
-    }
-    let twice = entries.iter().zip(entries.iter().skip(1)).find(|&(a, &b)| a | rows >= b);
-    Err(DUPLICATE.at(Place::Row(twice.map_or(0, |(_, &entry)| (entry & rows) as usize))))
 }

@@ -1,7 +1,9 @@
 //! From points to the voxels that hold them.
 
+use super::chunk::{CHUNK, Columns};
 use super::coords::{Cell, MAX_AXES, ensure_axes};
-use super::unique::{CHUNK, Columns, Source, Voxels, number};
+use super::numbering::{Source, number};
+use super::unique::Voxels;
 use crate::cpu::Cpu;
 use crate::error::{Error, Result, ensure, ensure_len};
 use crate::memory::Access;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::testing::{dirty, seeded};
+use crate::testing::{Backwards, dirty, seeded};
 use crate::{Cpu, Error, Place};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -103,6 +103,70 @@ proptest! {
             let error = derive(Cpu::detect(), from, &spread, scratch, &mut [], None);
             prop_assert_eq!(error, Err(Error::capacity("voxels", outputs.len(), 0)));
         }
+    }
+}
+
+/// The rows of a square, in order or shuffled, of which `keep` in 8 are kept.
+fn square(side: i32, keep: u32, shuffled: bool) -> Vec<Vec<i32>> {
+    let mut random = crate::random::Random::new(1);
+    let all = (0..side * side).map(|at| vec![0, at % side - 7, at / side]);
+    let mut rows: Vec<_> = all.filter(|_| random.below(8) < keep).collect();
+    for at in (1..rows.len()).filter(|_| shuffled) {
+        rows.swap(at, random.below(at as u32 + 1) as usize);
+    }
+    rows
+}
+
+fn search(
+    cpu: Cpu<'_>,
+    sets: [&[Vec<i32>]; 2],
+    window: &Window,
+    transposed: bool,
+    pairs: usize,
+) -> crate::Result<Vec<[usize; 3]>> {
+    let values = sets.map(|rows| rows.concat());
+    let (from, to) = (Coords::new(&values[0], 2)?, Coords::new(&values[1], 2)?);
+    let scratch = &mut dirty(kernel_map_bytes(from.len(), to.len()));
+    let mut room = Room::new(window.volume(), pairs);
+    kernel_map(cpu, from, to, window, transposed, scratch, room.pairs()).map(triples)
+}
+
+#[test]
+fn voxels_that_fill_their_box_are_found_like_any_others() {
+    let (inputs, mut few) = (square(30, 7, true), square(12, 5, true));
+    for (kernel, dense) in [(Kernel::cube(3), false), (Kernel::cube(2).stride(2), true)] {
+        let window = window(&kernel, 2, dense);
+        for outputs in [&inputs, &few] {
+            let expected = naive(&inputs, outputs, &window, false);
+            let find = |room| search(Cpu::detect(), [&inputs, outputs], &window, false, room);
+            assert_eq!(find(expected.len() + 9).unwrap(), expected);
+            assert_eq!(find(expected.len()).unwrap(), expected);
+            assert_eq!(find(20), Err(Error::capacity("pairs", expected.len(), 20)));
+        }
+    }
+    few.insert(9, few[3].clone());
+    for sets in [[&inputs[..], &few], [&few, &inputs], [&few, &few]] {
+        let error = search(Cpu::detect(), sets, &window(&Kernel::cube(3), 2, false), false, 9999);
+        assert_eq!(error.unwrap_err().to_string(), "row 9: a voxel appears twice");
+    }
+}
+
+#[test]
+fn threads_find_the_same_pairs() {
+    let cpu = Cpu::detect().with_pool(&Backwards(3));
+    for (shuffled, size, transposed) in [(true, 3, false), (false, 3, false), (true, 2, true)] {
+        let (mut rows, window) = (square(1000, 1, shuffled), window(&Kernel::cube(size), 2, false));
+        assert_eq!(shares(cpu, rows.len()), 3);
+        let inputs = &rows[3 * usize::from(transposed)..];
+        let find = |cpu, room| search(cpu, [inputs, &rows], &window, transposed, room);
+        let expected = find(cpu.serial(), 3 * rows.len()).unwrap();
+        for room in [3 * rows.len(), expected.len()] {
+            assert!(find(cpu, room).unwrap() == expected);
+        }
+        assert_eq!(find(cpu, 90_000).err(), Some(Error::capacity("pairs", expected.len(), 90_000)));
+        rows[100_000] = rows[5].clone();
+        let error = search(cpu, [&rows, &rows], &window, transposed, 0).unwrap_err();
+        assert_eq!(error.to_string(), "row 100000: a voxel appears twice");
     }
 }
 
