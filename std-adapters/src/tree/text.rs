@@ -26,10 +26,9 @@ struct Table {
 
 /// Reads a tree in the text format, one line at a time. An error names the line.
 pub fn read_text(source: impl Read) -> Result<OwnedTree> {
-    let mut source = BufReader::with_capacity(1 << 16, crate::text::decode(source));
     let mut table = Table { child_starts: vec![0], ..Table::default() };
-    let (mut line, mut number, mut header_line) = (Vec::new(), 0usize, None);
-    while source.read_until(b'\n', &mut line)? > 0 {
+    let (mut number, mut header_line) = (0usize, None);
+    each_line(crate::text::decode(source), |line| {
         number += 1;
         let blank = line.trim_ascii_start().is_empty();
         if blank || header_line.is_none() {
@@ -37,15 +36,14 @@ pub fn read_text(source: impl Read) -> Result<OwnedTree> {
         }
         let read = match header_line {
             _ if blank => Ok(()),
-            Some(_) => table.row(&line),
+            Some(_) => table.row(line),
             None => {
                 header_line = Some(number);
-                table.header(&line)
+                table.header(line)
             }
         };
-        read.within(format_args!("line {number}"))?;
-        line.clear();
-    }
+        read.within(format_args!("line {number}"))
+    })?;
     let empty =
         || Error::invalid("line 1: the file is empty, but should start with the node count");
     let header_line = header_line.ok_or_else(empty)?;
@@ -57,6 +55,22 @@ pub fn read_text(source: impl Read) -> Result<OwnedTree> {
         )));
     }
     table.finish()
+}
+
+/// Visits each line where it lies in the buffer, and copies only one that goes past its end.
+fn each_line(source: impl Read, mut visit: impl FnMut(&[u8]) -> Result) -> Result {
+    let (mut source, mut long) = (BufReader::with_capacity(1 << 16, source), Vec::new());
+    loop {
+        if let Some(end) = memchr::memchr(b'\n', source.buffer()) {
+            visit(&source.buffer()[..=end])?;
+            source.consume(end + 1);
+        } else if source.read_until(b'\n', &mut long)? > 0 {
+            visit(&long)?;
+            long.clear();
+        } else {
+            return Ok(());
+        }
+    }
 }
 
 /// The fields of a line, without the spaces around them.
@@ -90,15 +104,24 @@ pub(super) fn unsigned(text: &[u8]) -> Option<u64> {
 /// The float at the front of `text`, and its length.
 #[inline(always)]
 fn float(text: &[u8]) -> fast_float2::Result<(f32, usize)> {
+    // The parser would branch on the sign, which cannot be predicted.
+    let sign = text.first_chunk().is_some_and(|&[a, b]| (a == b'-') & b.is_ascii_digit());
     // Nine digits parse faster as an f64. Rounding that again is right unless it lies exactly
     // between two f32 values, which its low bits show for all but the subnormal ones.
-    let (wide, used) = fast_float2::parse_partial::<f64, _>(text)?;
-    let safe = wide.to_bits() as u32 & 0x1FFF_FFFF != 0x1000_0000;
-    if safe && ((wide as f32).abs() > f32::MIN_POSITIVE || wide == 0.0) {
-        return Ok((wide as f32, used));
+    let (wide, used) = fast_float2::parse_partial::<f64, _>(&text[usize::from(sign)..])?;
+    let (size, used) = (wide.abs().to_bits(), used + usize::from(sign));
+    if size & 0x1FFF_FFFF == 0x1000_0000
+        || (1..f64::from(f32::MIN_POSITIVE).to_bits()).contains(&size)
+    {
+        return Ok((rounded_once(&text[..used]).ok_or(fast_float2::Error)?, used));
     }
-    std::hint::cold_path();
-    fast_float2::parse_partial(text)
+    Ok((f32::from_bits((wide as f32).to_bits() | u32::from(sign) << 31), used))
+}
+
+/// By another parser, since the usual one is inlined only while it has one caller.
+#[cold]
+fn rounded_once(number: &[u8]) -> Option<f32> {
+    str::from_utf8(number).ok()?.parse().ok()
 }
 
 fn height(text: Option<&[u8]>) -> Result<i16> {

@@ -54,6 +54,7 @@ fn floats_are_rounded_once() {
     // Each is within an f64's precision of the midpoint between two f32 values.
     let words =
         "1.00000005960464477539062500001 1.0000001788139343261718749999 7.0064923216240854e-46";
+    let words = format!("{words} -{} -0.25", words.replace(' ', " -"));
     let owned = read_text(format!("1\n5\t{words}\t\t").as_bytes()).unwrap();
     let expected: Vec<f32> = words.split(' ').map(|word| word.parse().unwrap()).collect();
     assert_eq!(owned.view().embeddings(), expected);
