@@ -95,7 +95,7 @@ static void voxelize(void) {
     const graflow_tensor points = array("points.npy");
     size_t count = points.shape[0], bytes = graflow_sparse_voxelize_bytes(count), voxels;
     void *scratch = malloc(bytes), *coords = malloc(16 * count), *first = malloc(4 * count), *inverse = malloc(4 * count);
-    TIME(graflow_sparse_voxelize(&grid, &points, NULL, scratch, bytes, coords, count, first, inverse, &voxels, &error));
+    TIME(graflow_sparse_voxelize(&grid, &points, NULL, NULL, scratch, bytes, coords, count, first, inverse, &voxels, &error));
     fwrite(inverse, 4, count, out);
 }
 

@@ -33,9 +33,9 @@ static void search(const graflow_tree *tree) {
     CHECK(info.nodes == NODES && info.layers == 4 && info.fanout == 2 && !info.heights);
 
     by_value scorer = {info.embeddings, 0};
-    OK(graflow_tree_search(tree, &beam, score, &scorer, scratch, bytes, hits, &found, &error));
+    OK(graflow_tree_search(tree, &beam, score, &scorer, NULL, scratch, bytes, hits, &found, &error));
     CHECK(found == 2 && hits[0].id == 17 && hits[1].score == 6 && scorer.calls == 3);
-    CHECK(graflow_tree_search(tree, &beam, score, &scorer, scratch, bytes, hits, &found, &error) ==
+    CHECK(graflow_tree_search(tree, &beam, score, &scorer, NULL, scratch, bytes, hits, &found, &error) ==
               GRAFLOW_ERROR_IO && error.needed == 77);
     CHECK(graflow_tree_search_dot(tree, &beam, queries, 2, 1, NULL, scratch, bytes - 1, hits,
                                   &error) == GRAFLOW_ERROR_MEMORY);

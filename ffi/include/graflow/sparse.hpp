@@ -38,7 +38,7 @@ public:
         auto *unique = reinterpret_cast<uint32_t *>(block->data() + (0 - reinterpret_cast<uintptr_t>(block->data())) % 4);
         uint32_t *inverse = unique + count;
         auto *coords = reinterpret_cast<int32_t *>(inverse + count);
-        auto voxels = get<size_t>(graflow_sparse_voxelize, &grid_, &points, nullptr, coords + 4 * count,
+        auto voxels = get<size_t>(graflow_sparse_voxelize, &grid_, &points, nullptr, nullptr, coords + 4 * count,
                                   graflow_sparse_voxelize_bytes(count), coords, count, unique, inverse);
         GRAFLOW_TRY(voxels);
         return Voxels{Tensor(coords, {*voxels, 4}), {unique, *voxels}, {inverse, count}};

@@ -79,7 +79,8 @@ public:
             (*static_cast<Scorer *>(context))(Span<const uint32_t>(nodes, count), Span<float>(scores, count));
             return graflow_status{GRAFLOW_OK};
         };
-        auto count = get<size_t>(graflow_tree_search, tree_, &beam, scorer, &score, block->data(), block->size(), hits.data());
+        auto count = get<size_t>(graflow_tree_search, tree_, &beam, scorer, &score, nullptr, block->data(),
+                                 block->size(), hits.data());
         GRAFLOW_TRY(count);
         return Hits(hits.data(), *count);
     }

@@ -6,7 +6,6 @@ use crate::handle::heap;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_char;
-
 use graflow::sparse::{Cloud, draw_from_above, write_colored_ply};
 
 /// Reads a .bin, .ply or .npy cloud. `points` views it as (N, columns) floats, or doubles if the

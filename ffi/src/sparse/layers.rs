@@ -4,12 +4,14 @@ use super::key::{self, graflow_sparse_key};
 use super::manager::graflow_sparse_manager;
 use crate::args::Args;
 use crate::cpu::graflow_pool;
+use crate::kernels::elementwise::graflow_activation;
+use crate::kernels::multiply::graflow_product_flags;
 use crate::status::{graflow_error, graflow_status, report};
-use crate::values::{choice, graflow_reduction};
+use crate::values::{choice, flags, graflow_reduction};
 use core::ffi::c_void;
-use graflow_core::Result;
 use graflow_core::kernels::segment::Reduction;
 use graflow_core::sparse::{self, Combine, Convolution, Filter, KernelMap, Pooling};
+use graflow_core::{Error, Result};
 
 /// A kernel map: pairs of rows, grouped by offset. Within an offset the output rows ascend.
 #[repr(C)]
@@ -56,7 +58,7 @@ impl graflow_sparse_pairs {
     }
 }
 
-/// The weights of a convolution, as a MinkowskiEngine checkpoint holds them.
+/// A convolution. If all that follows `outputs` is zero, it is a MinkowskiEngine checkpoint's.
 #[repr(C)]
 pub struct graflow_sparse_weights {
     /// (offsets, inputs, outputs) values, or (offsets, outputs) if it is channelwise.
@@ -69,6 +71,11 @@ pub struct graflow_sparse_weights {
     pub outputs: usize,
     /// Whether each channel only feeds itself.
     pub channelwise: u32,
+    /// With GRAFLOW_PRODUCT_PACKED, each offset's matrix is from `graflow_weights_pack`, which is
+    /// faster. With GRAFLOW_PRODUCT_ACCUMULATE, the sums start from what `out` holds.
+    pub flags: graflow_product_flags,
+    /// Applied last.
+    pub activation: graflow_activation,
 }
 
 /// Convolves `x`, which has the map's input_rows, into `out`, which has its output_rows.
@@ -86,21 +93,22 @@ pub unsafe extern "C" fn graflow_sparse_convolve(
             let mut args = Args::default();
             let pairs = args.get("pairs", pairs)?;
             let map = pairs.map(&mut args)?;
-            let graflow_sparse_weights { kernel, bias, inputs, outputs, channelwise } =
-                *args.get("weights", weights)?;
-            let filter = match channelwise {
-                0 => Filter::Plain(args.rows(
-                    "kernel",
-                    kernel,
-                    pairs.offsets,
-                    inputs.saturating_mul(outputs),
-                )?),
-                _ => Filter::Channelwise(args.rows("kernel", kernel, pairs.offsets, outputs)?),
+            let weights @ &graflow_sparse_weights { kernel, bias, inputs, outputs, .. } =
+                args.get("weights", weights)?;
+            let [packed, accumulate] = flags("flags", weights.flags)?;
+            let mut kernel = |each| args.rows("kernel", kernel, pairs.offsets, each);
+            let filter = match (weights.channelwise != 0, packed) {
+                (false, false) => Filter::Plain(kernel(inputs.saturating_mul(outputs))?),
+                (false, true) => Filter::Packed(kernel(inputs.saturating_mul(outputs))?),
+                (true, false) => Filter::Channelwise(kernel(outputs)?),
+                (true, true) => return Err(Error::invalid("channelwise weights are never packed")),
             };
+            let activation = weights.activation.get()?;
             let bias = args.optional("bias", bias, outputs)?;
             let (cpu, x) = (args.cpu(pool)?, args.rows("x", x, pairs.input_rows, inputs)?);
             let out = args.rows_mut("out", out, pairs.output_rows, outputs)?;
-            Convolution { bias, ..Convolution::new(filter, inputs, outputs) }.run(cpu, map, x, out)
+            Convolution { filter, inputs, outputs, bias, accumulate, activation }
+                .run(cpu, map, x, out)
         })
     }
 }

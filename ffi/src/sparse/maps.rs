@@ -5,10 +5,11 @@ use super::key::{self, graflow_sparse_key};
 use super::layers::graflow_sparse_pairs;
 use super::manager::graflow_sparse_manager;
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::values::choice;
 use graflow_core::sparse::{Coords, Kernel, Key, Layer, MAX_UNION, Manager};
-use graflow_core::{Cpu, Error, Result};
+use graflow_core::{Error, Result};
 
 /// Runs the body of a call that makes a map, and writes that map's key to `out`.
 #[inline]
@@ -40,6 +41,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_insert(
     manager: *mut graflow_sparse_manager,
     coords: *const i32,
     rows: usize,
+    pool: *const graflow_pool,
     key: *mut graflow_sparse_key,
     unique_index: *mut u32,
     inverse_map: *mut u32,
@@ -53,7 +55,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_insert(
             )?;
             let first = args.wanted("unique_index", unique_index, rows)?;
             let inverse = args.wanted("inverse_map", inverse_map, rows)?;
-            manager.insert(Cpu::detect(), key::read("key", key)?, coords, first, inverse)
+            manager.insert(args.cpu(pool)?, key::read("key", key)?, coords, first, inverse)
         })
     }
 }
@@ -64,13 +66,14 @@ pub unsafe extern "C" fn graflow_sparse_manager_stride(
     manager: *mut graflow_sparse_manager,
     key: *const graflow_sparse_key,
     stride: *const u32,
+    pool: *const graflow_pool,
     coarse: *mut graflow_sparse_key,
     error: *mut graflow_error,
 ) -> graflow_status {
     unsafe {
         make(manager, coarse, error, |args, manager| {
             let stride = args.slice("stride", stride, manager.axes())?;
-            manager.stride(Cpu::detect(), &key::read("key", key)?, stride)
+            manager.stride(args.cpu(pool)?, &key::read("key", key)?, stride)
         })
     }
 }
@@ -103,6 +106,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_union(
     manager: *mut graflow_sparse_manager,
     keys: *const graflow_sparse_key,
     key_count: usize,
+    pool: *const graflow_pool,
     merged: *mut graflow_sparse_key,
     inverse_map: *mut u32,
     rows: usize,
@@ -119,7 +123,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_union(
             for (index, part) in parts.iter_mut().enumerate() {
                 *part = key::read("keys", keys.wrapping_add(index))?;
             }
-            manager.union(Cpu::detect(), parts, args.wanted("inverse_map", inverse_map, rows)?)
+            manager.union(args.cpu(pool)?, parts, args.wanted("inverse_map", inverse_map, rows)?)
         })
     }
 }
@@ -128,10 +132,11 @@ pub unsafe extern "C" fn graflow_sparse_manager_union(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_manager_origin(
     manager: *mut graflow_sparse_manager,
+    pool: *const graflow_pool,
     origin: *mut graflow_sparse_key,
     error: *mut graflow_error,
 ) -> graflow_status {
-    unsafe { make(manager, origin, error, |_, manager| manager.origin(Cpu::detect())) }
+    unsafe { make(manager, origin, error, |args, manager| manager.origin(args.cpu(pool)?)) }
 }
 
 /// One of the codes from `GRAFLOW_SPARSE_CONVOLUTION` on.
@@ -170,6 +175,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_connect(
     layer: *const graflow_sparse_layer,
     input: *const graflow_sparse_key,
     onto: *const graflow_sparse_key,
+    pool: *const graflow_pool,
     output: *mut graflow_sparse_key,
     pairs: *mut graflow_sparse_pairs,
     error: *mut graflow_error,
@@ -183,7 +189,7 @@ pub unsafe extern "C" fn graflow_sparse_manager_connect(
                 (key::read("input", input)?, Kernel { size, stride, dilation, padding: [0; _] });
             let onto = (!onto.is_null()).then(|| key::read("onto", onto)).transpose()?;
             let pairs = args.out("pairs", pairs)?;
-            let link = manager.connect(Cpu::detect(), layer, &kernel, &input, onto.as_ref())?;
+            let link = manager.connect(args.cpu(pool)?, layer, &kernel, &input, onto.as_ref())?;
             let map = manager.pairs(link.kernel_map)?;
             let (inputs, outputs) = (manager.coords(&input)?, manager.coords(&link.key)?);
             pairs.write(graflow_sparse_pairs::new(map, inputs.len(), outputs.len()));

@@ -3,12 +3,13 @@
 use super::GRAFLOW_SPARSE_MAX_AXES;
 use super::layers::graflow_sparse_pairs;
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::values::choice;
 use core::ffi::c_void;
 use graflow_core::memory::Access;
 use graflow_core::sparse::{self, Coords, Kernel, Pairs, Spread, Window};
-use graflow_core::{Cpu, Error, Result, layout};
+use graflow_core::{Error, Result, layout};
 
 /// One of the `GRAFLOW_SPCONV_*` codes.
 pub type graflow_spconv_kind = u32;
@@ -129,6 +130,7 @@ pub unsafe extern "C" fn graflow_spconv_connect(
     layer: *const graflow_spconv_layer,
     input: *const graflow_spconv_voxels,
     capacity: graflow_spconv_capacity,
+    pool: *const graflow_pool,
     memory: *mut c_void,
     memory_bytes: usize,
     scratch: *mut c_void,
@@ -162,7 +164,7 @@ pub unsafe extern "C" fn graflow_spconv_connect(
                 return Err(Error::capacity("input_rows", input.rows, capacity.input_rows));
             }
             let (cpu, room, shape) =
-                (Cpu::detect(), Pairs { starts, inputs, outputs }, input.shape.at(..axes)?);
+                (args.cpu(pool)?, Pairs { starts, inputs, outputs }, input.shape.at(..axes)?);
             from.ensure_inside(shape)?;
             let (to, map) = match layer.spreads {
                 None => (
@@ -205,6 +207,7 @@ pub extern "C" fn graflow_sparse_transpose_bytes(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_transpose(
     pairs: *const graflow_sparse_pairs,
+    pool: *const graflow_pool,
     memory: *mut c_void,
     memory_bytes: usize,
     transposed: *mut graflow_sparse_pairs,
@@ -225,7 +228,7 @@ pub unsafe extern "C" fn graflow_sparse_transpose(
                 sparse::transpose_bytes(rows),
             )?;
             let map = sparse::transpose(
-                Cpu::detect(),
+                args.cpu(pool)?,
                 map,
                 rows,
                 spare,

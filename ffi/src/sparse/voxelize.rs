@@ -2,12 +2,13 @@
 
 use super::GRAFLOW_SPARSE_MAX_AXES;
 use crate::args::Args;
+use crate::cpu::graflow_pool;
 use crate::status::{graflow_error, graflow_status, report};
 use crate::tensor::graflow_tensor;
 use core::ffi::c_void;
+use graflow_core::Result;
 use graflow_core::memory::DType;
 use graflow_core::sparse::{Grid, Points, Voxels, unique_bytes, voxelize};
-use graflow_core::{Cpu, Result};
 
 /// How space is cut: a point's coordinate is floor((p - origin) / size), in the precision of the
 /// points. `{3, {0.05, 0.05, 0.05}}` is MinkowskiEngine's sparse_quantize.
@@ -36,12 +37,14 @@ pub extern "C" fn graflow_sparse_voxelize_bytes(points: usize) -> usize {
 ///
 /// `coords` has room for `capacity` rows of a batch and the axes. `unique_index` (`capacity`
 /// entries) receives each voxel's first point, and `inverse_map` (N entries) each point's voxel or
-/// GRAFLOW_SPARSE_NO_ROW; either may be NULL. After a failure all three are void.
+/// GRAFLOW_SPARSE_NO_ROW; either may be NULL. After a failure all three are void. It takes
+/// only the SIMD level from `pool`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_sparse_voxelize(
     grid: *const graflow_sparse_grid,
     points: *const graflow_tensor,
     batches: *const i32,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     coords: *mut i32,
@@ -67,23 +70,13 @@ pub unsafe extern "C" fn graflow_sparse_voxelize(
                 unique_index: args.wanted("unique_index", unique_index, capacity)?,
                 inverse_map: args.wanted("inverse_map", inverse_map, rows)?,
             };
-            let (voxels, cpu) = (args.out("voxels", voxels)?, Cpu::detect());
+            let (voxels, cpu) = (args.out("voxels", voxels)?, args.cpu(pool)?);
             voxels.write(if points.dtype() == DType::F64 {
-                voxelize::<f64>(
-                    cpu,
-                    Points { values: points.as_slice()?, columns, batches },
-                    &grid,
-                    scratch,
-                    out,
-                )?
+                let points = Points::<f64> { values: points.as_slice()?, columns, batches };
+                voxelize(cpu, points, &grid, scratch, out)?
             } else {
-                voxelize::<f32>(
-                    cpu,
-                    Points { values: points.as_slice()?, columns, batches },
-                    &grid,
-                    scratch,
-                    out,
-                )?
+                let points = Points::<f32> { values: points.as_slice()?, columns, batches };
+                voxelize(cpu, points, &grid, scratch, out)?
             });
             Ok(())
         })

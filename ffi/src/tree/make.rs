@@ -43,7 +43,6 @@ pub unsafe extern "C" fn graflow_tree_open(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-
             let image = args.bytes("image", image, image_bytes)?;
             args.new_tree((memory, memory_bytes), 0, Some(image), tree, |_| Tree::load(image))
         })
@@ -183,7 +182,6 @@ pub unsafe extern "C" fn graflow_tree_build(
     unsafe {
         report(error, || {
             let mut args = Args::default();
-
             let categories = args.optional("categories", categories, items)?;
             let grouping = categories.map_or(Grouping::Clusters { seed }, Grouping::Categories);
             let embeddings = args.rows("embeddings", embeddings, items, width)?;

@@ -6,7 +6,7 @@ use crate::cpu::graflow_pool;
 use crate::status::{callback, graflow_error, graflow_status, report};
 use core::ffi::c_void;
 use graflow_core::tree::{Beam, Filter, Hit, Tree};
-use graflow_core::{Cpu, Error, Result};
+use graflow_core::{Error, Result};
 
 /// A leaf that a search found.
 #[repr(C)]
@@ -86,13 +86,15 @@ pub extern "C" fn graflow_tree_search_bytes(batch: usize, top: usize) -> usize {
 
 /// Searches with the caller's scorer, which is called at most once for each layer.
 ///
-/// `hits` has room for `beam->top`. It gets `hit_count` of them, best first.
+/// `hits` has room for `beam->top`. It gets `hit_count` of them, best first. It takes only the SIMD
+/// level from `pool`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_tree_search(
     tree: *const graflow_tree,
     beam: *const graflow_tree_beam,
     scorer: graflow_tree_scorer,
     context: *mut c_void,
+    pool: *const graflow_pool,
     scratch: *mut c_void,
     scratch_bytes: usize,
     hits: *mut graflow_tree_hit,
@@ -114,14 +116,8 @@ pub unsafe extern "C" fn graflow_tree_search(
                     scorer(context, nodes.as_ptr(), nodes.len(), scores.as_mut_ptr()),
                 )
             };
-            out.write(setup.beam.search(
-                Cpu::detect(),
-                setup.tree,
-                &mut score,
-                filter,
-                hits,
-                scratch,
-            )?);
+            let cpu = args.cpu(pool)?;
+            out.write(setup.beam.search(cpu, setup.tree, &mut score, filter, hits, scratch)?);
             Ok::<_, Error>(())
         })
     }

@@ -106,25 +106,25 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_sparse_manager_key(_, _, (c.new_key()));
         graflow_sparse_manager_coords(_, _, out, out);
         { let key = c.new_key(); call!(c, graflow_sparse_key_set(key, (c.copy(&[1; 2])), 2, _)); let n = n.min(1 << 20); }
-        graflow_sparse_manager_insert(_, [n, 5], n, key, {n}, {n});
-        graflow_sparse_manager_stride(_, _, [4], (c.new_key()));
+        graflow_sparse_manager_insert(_, [n, 5], n, _, key, {n}, {n});
+        graflow_sparse_manager_stride(_, _, [4], _, (c.new_key()));
         graflow_sparse_manager_prune(_, _, [n], n, (c.new_key()), {n});
-        graflow_sparse_manager_union(_, [m], m, (c.new_key()), {n}, n);
-        graflow_sparse_manager_origin(_, (c.new_key()));
+        graflow_sparse_manager_union(_, [m], m, _, (c.new_key()), {n}, n);
+        graflow_sparse_manager_origin(_, _, (c.new_key()));
         { let onto = if c.any() { c.any() } else { std::ptr::null() }; }
-        graflow_sparse_manager_connect(_, _, _, onto, (c.new_key()), (&raw mut (*held).pairs));
+        graflow_sparse_manager_connect(_, _, _, onto, _, (c.new_key()), (&raw mut (*held).pairs));
         { let pairs = &raw mut (*held).pairs; if c.any() { *pairs = c.any() } }
         graflow_sparse_convolve(pairs, _, _, [(*pairs).input_rows, a], {(*pairs).output_rows, b});
         graflow_sparse_pool([n, a], n, a, [m], [m], m, _, _, {bytes}, bytes, {b, a}, b);
-        graflow_spconv_connect(_, _, _, {bytes}, bytes, {more}, more, out, (&raw mut (*held).pairs));
-        graflow_sparse_transpose(_, {bytes}, bytes, out);
+        graflow_spconv_connect(_, _, _, _, {bytes}, bytes, {more}, more, out, (&raw mut (*held).pairs));
+        graflow_sparse_transpose(_, _, {bytes}, bytes, out);
         graflow_sparse_take([n, a], n, a, [m], m, {m, a});
         graflow_sparse_combine([n, a], n, a, [n], _, {m, a}, m);
         graflow_sparse_batch_rows(_, _, _, {n}, n);
         { let (a, n) = (a.min(1 << 20), n.min(1 << 20)); }
         graflow_sparse_interpolate(_, _, [300, a], a, [n, 5], n, {bytes}, bytes, {n, a});
         { let (rows, m) = (a.max(b).max(n).max(m).min(1 << 20), m.min(1 << 20)); }
-        graflow_sparse_voxelize(_, _, [rows], {bytes}, bytes, {m, 5}, m, {m}, {rows}, out);
+        graflow_sparse_voxelize(_, _, [rows], _, {bytes}, bytes, {m, 5}, m, {m}, {rows}, out);
     ]
     [
         { let (file, size) = c.file(TREES); } graflow_tree_open({bytes}, bytes, file, size, (&raw mut (*held).tree));
@@ -142,7 +142,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_tree_ancestors(_, [n], n, _, {n});
         graflow_tree_sample_layers(_, _, [n], n, [n, a], a, {b, a.saturating_add(2)}, b, out);
         graflow_tree_sample_paths([a], a, _, _, _, [n], n, {b}, b, out);
-        graflow_tree_search(_, _, (Some(score)), (null_mut()), {bytes}, bytes, {b}, out);
+        graflow_tree_search(_, _, (Some(score)), (null_mut()), _, {bytes}, bytes, {b}, out);
         graflow_tree_search_dot(_, _, [n, a], n, a, _, {bytes}, bytes, {n, b});
         { c.start_scorer(); } graflow_tree_search_model_bytes(_, _, _, out);
         {

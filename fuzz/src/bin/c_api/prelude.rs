@@ -96,6 +96,7 @@ unsafe fn sparse(c: &Caller<'_>) {
                 held.manager,
                 coords.as_ptr(),
                 rows,
+                std::ptr::null(),
                 key,
                 null_mut(),
                 null_mut()

@@ -185,7 +185,10 @@ structs! { c, [a, b, n, m], [bytes, _];
     }
     graflow_sparse_weights {
         kernel: [unsafe { (*c.held).pairs.offsets }, a, b.max(1)], bias: [b], inputs: a, outputs: b,
-        channelwise: _
+        channelwise: _, flags: (c.choices.integer(4) as u32),
+        activation: (graflow_ffi::kernels::elementwise::graflow_activation {
+            kind: c.choices.integer(14) as u32, alpha: c.any(), beta: c.any()
+        })
     }
     graflow_tree_sampler { negatives: [m], negative_count: m, start_layer: _, with_hierarchy: _, seed: _ }
     graflow_tree_rows {
