@@ -1928,7 +1928,7 @@ typedef struct graflow_sparse_pairs {
 } graflow_sparse_pairs;
 
 /**
- * The weights of a convolution, as a MinkowskiEngine checkpoint holds them.
+ * A convolution. If all that follows `outputs` is zero, it is a MinkowskiEngine checkpoint's.
  */
 typedef struct graflow_sparse_weights {
   /**
@@ -1951,6 +1951,15 @@ typedef struct graflow_sparse_weights {
    * Whether each channel only feeds itself.
    */
   uint32_t channelwise;
+  /**
+   * With GRAFLOW_PRODUCT_PACKED, each offset's matrix is from `graflow_weights_pack`, which is
+   * faster. With GRAFLOW_PRODUCT_ACCUMULATE, the sums start from what `out` holds.
+   */
+  graflow_product_flags flags;
+  /**
+   * Applied last.
+   */
+  struct graflow_activation activation;
 } graflow_sparse_weights;
 
 /**
@@ -5250,6 +5259,7 @@ graflow_status graflow_sparse_manager_coords(const struct graflow_sparse_manager
 graflow_status graflow_sparse_manager_insert(struct graflow_sparse_manager *manager,
                                              const int32_t *coords,
                                              size_t rows,
+                                             const struct graflow_pool *pool,
                                              struct graflow_sparse_key *key,
                                              uint32_t *unique_index,
                                              uint32_t *inverse_map,
@@ -5261,6 +5271,7 @@ graflow_status graflow_sparse_manager_insert(struct graflow_sparse_manager *mana
 graflow_status graflow_sparse_manager_stride(struct graflow_sparse_manager *manager,
                                              const struct graflow_sparse_key *key,
                                              const uint32_t *stride,
+                                             const struct graflow_pool *pool,
                                              struct graflow_sparse_key *coarse,
                                              struct graflow_error *error);
 
@@ -5283,6 +5294,7 @@ graflow_status graflow_sparse_manager_prune(struct graflow_sparse_manager *manag
 graflow_status graflow_sparse_manager_union(struct graflow_sparse_manager *manager,
                                             const struct graflow_sparse_key *keys,
                                             size_t key_count,
+                                            const struct graflow_pool *pool,
                                             struct graflow_sparse_key *merged,
                                             uint32_t *inverse_map,
                                             size_t rows,
@@ -5292,6 +5304,7 @@ graflow_status graflow_sparse_manager_union(struct graflow_sparse_manager *manag
  * The map with a row for each batch in the manager, ascending.
  */
 graflow_status graflow_sparse_manager_origin(struct graflow_sparse_manager *manager,
+                                             const struct graflow_pool *pool,
                                              struct graflow_sparse_key *origin,
                                              struct graflow_error *error);
 
@@ -5303,6 +5316,7 @@ graflow_status graflow_sparse_manager_connect(struct graflow_sparse_manager *man
                                               const struct graflow_sparse_layer *layer,
                                               const struct graflow_sparse_key *input,
                                               const struct graflow_sparse_key *onto,
+                                              const struct graflow_pool *pool,
                                               struct graflow_sparse_key *output,
                                               struct graflow_sparse_pairs *pairs,
                                               struct graflow_error *error);
@@ -5329,6 +5343,7 @@ size_t graflow_spconv_connect_scratch_bytes(struct graflow_spconv_layer layer,
 graflow_status graflow_spconv_connect(const struct graflow_spconv_layer *layer,
                                       const struct graflow_spconv_voxels *input,
                                       struct graflow_spconv_capacity capacity,
+                                      const struct graflow_pool *pool,
                                       void *memory,
                                       size_t memory_bytes,
                                       void *scratch,
@@ -5347,6 +5362,7 @@ size_t graflow_sparse_transpose_bytes(size_t offsets, size_t pairs, size_t input
  * `memory`.
  */
 graflow_status graflow_sparse_transpose(const struct graflow_sparse_pairs *pairs,
+                                        const struct graflow_pool *pool,
                                         void *memory,
                                         size_t memory_bytes,
                                         struct graflow_sparse_pairs *transposed,
@@ -5363,11 +5379,13 @@ size_t graflow_sparse_voxelize_bytes(size_t points);
  *
  * `coords` has room for `capacity` rows of a batch and the axes. `unique_index` (`capacity`
  * entries) receives each voxel's first point, and `inverse_map` (N entries) each point's voxel or
- * GRAFLOW_SPARSE_NO_ROW; either may be NULL. After a failure all three are void.
+ * GRAFLOW_SPARSE_NO_ROW; either may be NULL. After a failure all three are void. It takes
+ * only the SIMD level from `pool`.
  */
 graflow_status graflow_sparse_voxelize(const struct graflow_sparse_grid *grid,
                                        const struct graflow_tensor *points,
                                        const int32_t *batches,
+                                       const struct graflow_pool *pool,
                                        void *scratch,
                                        size_t scratch_bytes,
                                        int32_t *coords,
@@ -5647,12 +5665,14 @@ size_t graflow_tree_search_bytes(size_t batch, size_t top);
 /**
  * Searches with the caller's scorer, which is called at most once for each layer.
  *
- * `hits` has room for `beam->top`. It gets `hit_count` of them, best first.
+ * `hits` has room for `beam->top`. It gets `hit_count` of them, best first. It takes only the SIMD
+ * level from `pool`.
  */
 graflow_status graflow_tree_search(const struct graflow_tree *tree,
                                    const struct graflow_tree_beam *beam,
                                    graflow_tree_scorer scorer,
                                    void *context,
+                                   const struct graflow_pool *pool,
                                    void *scratch,
                                    size_t scratch_bytes,
                                    struct graflow_tree_hit *hits,

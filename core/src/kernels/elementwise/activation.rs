@@ -57,7 +57,7 @@ macro_rules! formulas {
             Activation::Relu => $with!(if $x < 0.0 { 0.0 } else { $x }),
             Activation::LeakyRelu(slope) => $with!(if $x < 0.0 { slope * $x } else { $x }),
             Activation::Elu(factor) => $with!({
-                let below = factor * exp_m1(clip($x, -30.0, 0.0));
+                let below = factor * exp_m1($x);
                 if $x < 0.0 { below } else { $x }
             }),
             Activation::Clip(low, high) => $with!(clip($x, low, high)),

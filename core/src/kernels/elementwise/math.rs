@@ -24,7 +24,8 @@ const LN_2_LOW: f32 = (wide::LN_2 - 2839.0 / 4096.0) as f32;
 const ROUNDER: f32 = (3 << 22) as f32;
 
 /// `x` held between the bounds. NaN stays NaN, and `high` wins if they cross.
-#[inline(always)]
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn clip(x: f32, low: f32, high: f32) -> f32 {
     let x = if x < low { low } else { x };
     if x > high { high } else { x }

@@ -92,7 +92,7 @@ pub(super) fn prefetch_row(values: &[f32], start: usize, len: usize) {
 }
 
 /// How many rows `out` has, and the products that may land in them if they start at row `first`.
-#[inline]
+#[inline(never)]
 pub(super) fn extent(job: &Multiply<'_>, first: usize, out: &[f32]) -> (usize, Range<usize>) {
     let own = rows_in(out.len(), job.out_stride, job.weights.outputs());
     match job.destinations {

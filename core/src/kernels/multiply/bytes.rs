@@ -64,10 +64,7 @@ impl Bytes<'_> {
                 for (floats, &source) in floats.iter_mut().zip(block.sources) {
                     let start = source as usize * block.x_stride + block.first_input;
                     let bytes = self.values.at(start..)?.at(..block.depth)?;
-                    match self.signed {
-                        true => convert(floats, bytes, |byte| byte.cast_signed().into()),
-                        false => convert(floats, bytes, f32::from),
-                    }
+                    convert(floats, bytes, self.signed);
                 }
                 Ok::<(), Error>(())
             },
@@ -78,9 +75,15 @@ impl Bytes<'_> {
 }
 
 #[inline(always)]
-fn convert(floats: &mut [f32; RUN], bytes: &[u8], each: impl Fn(u8) -> f32) {
+fn convert(floats: &mut [f32; RUN], bytes: &[u8], signed: bool) {
+    // One loop serves both kinds: flipping the sign bit adds 128.
+    let flip = u8::from(signed) << 7;
+    let each = |flipped: u8| (i32::from(flipped) - i32::from(flip)) as f32;
     // A host's compiler makes vectors of the last loop, and a device's unrolls nothing by itself.
     let (fours, rest) = if SMALL { bytes.as_chunks::<4>() } else { (&[][..], bytes) };
-    floats.as_chunks_mut().0.iter_mut().zip(fours).for_each(|(to, from)| *to = from.map(&each));
-    floats.iter_mut().skip(4 * fours.len()).zip(rest).for_each(|(to, &from)| *to = each(from));
+    for (to, &four) in floats.as_chunks_mut().0.iter_mut().zip(fours) {
+        *to = (u32::from_ne_bytes(four) ^ u32::from_ne_bytes([flip; 4])).to_ne_bytes().map(each);
+    }
+    let others = floats.get_mut(4 * fours.len()..).unwrap_or_default();
+    others.iter_mut().zip(rest).for_each(|(to, &from)| *to = each(from ^ flip));
 }

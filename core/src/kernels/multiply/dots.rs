@@ -2,7 +2,7 @@
 
 use super::blocks::prefetch_row;
 use crate::cpu::Cpu;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::Access;
 use pulp::{Simd, WithSimd};
 
@@ -38,7 +38,7 @@ impl WithSimd for Dots<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Result {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if S::F32_LANES >= LANES {
-            let avx2 = pulp::x86::V3::try_new().ok_or(Error::internal("AVX2"))?;
+            let avx2 = pulp::x86::V3::try_new().ok_or(crate::Error::internal("AVX2"))?;
             return self.with_vectors(avx2);
         }
         self.with_vectors(simd)

@@ -66,7 +66,7 @@ impl Rows<'_> {
                 2.. if width > SIDE && !self.accumulate => {
                     self.tile::<SIDE, SIDE, 2, PANEL>(width - SIDE)
                 }
-                _ => self.tile::<SIDE, 1, 8, 1>(column),
+                _ => self.tile::<SIDE, 1, 2, 1>(column),
             }?;
         }
         self.count = 0;

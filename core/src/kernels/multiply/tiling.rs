@@ -43,7 +43,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     pub fn run(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
         if !SMALL && self.weights.outputs() == 1 {
             return self.dots(cpu, out);

@@ -28,7 +28,7 @@ fn main() -> ! {
             ([64, 16, 16], false, 2.95),
             ([1, 64, 64], false, 2.65),
             ([64, 16, 7], false, 4.2),
-            ([64, 64, 1], false, 4.1),
+            ([64, 64, 1], false, 4.6),
         ] {
             let each = measure(memory, shape, bytes)?;
             defmt::info!("{} of {=str}: {=f32}", shape, if bytes { "u8" } else { "f32" }, each);
