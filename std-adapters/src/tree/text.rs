@@ -118,7 +118,7 @@ fn float(text: &[u8]) -> fast_float2::Result<(f32, usize)> {
     Ok((f32::from_bits((wide as f32).to_bits() | u32::from(sign) << 31), used))
 }
 
-/// By another parser, since the usual one is inlined only while it has one caller.
+/// A number that would round wrongly by way of an f64.
 #[cold]
 fn rounded_once(number: &[u8]) -> Option<f32> {
     str::from_utf8(number).ok()?.parse().ok()
