@@ -33,11 +33,13 @@ struct Miss {
     whole: f32,
 }
 
-/// The derivatives of `gradient . q`, where `q` is a point at `arm` from a node.
+/// Sets the derivatives of `gradient . q` for three gradients, where `q` is a point at `arm` from a
+/// node. The padding stays as it is.
 #[inline(always)]
-fn derivatives(arm: Vec3, gradient: Vec3) -> [f32; 8] {
-    let turn = arm.cross(gradient);
-    [turn.x, turn.y, turn.z, gradient.x, gradient.y, gradient.z, 0.0, 0.0]
+fn derive(jacobian: &mut Jacobian, arm: Vec3, gradients: [Vec3; 3]) {
+    for ([a, b, c, x, y, z, ..], gradient) in jacobian.iter_mut().zip(gradients) {
+        ([*a, *b, *c], [*x, *y, *z]) = (arm.cross(gradient).into(), gradient.into());
+    }
 }
 
 impl Energy<'_> {
@@ -120,11 +122,11 @@ impl Energy<'_> {
             let down = flow * camera.fy * inverse * Vec3::new(0.0, 1.0, -moved.y * inverse);
             let jacobians = jacobians.at_mut(..term.anchors.len())?;
             for ((jacobian, &arm), &weight) in jacobians.iter_mut().zip(&arms).zip(term.weights) {
-                *jacobian = [
-                    derivatives(arm, weight * across),
-                    derivatives(arm, weight * down),
-                    derivatives(arm, Vec3::new(0.0, 0.0, weight * depth)),
-                ];
+                derive(
+                    jacobian,
+                    arm,
+                    [weight * across, weight * down, Vec3::new(0.0, 0.0, weight * depth)],
+                );
             }
             let residuals = Vec3::new(flow, flow, depth) * Vec3::from(residuals);
             rows.add(term.anchors, term.slots, jacobians, residuals.into())?;
@@ -147,8 +149,9 @@ impl Energy<'_> {
             let arm = own.matrix() * rest;
             let slip = Vec3::from(own.translation) - Vec3::from(other.translation);
             let residuals = weight * (arm - rest + slip);
-            let pulls = Vec3::AXES.map(|axis| derivatives(arm, weight * axis));
-            let resists = Vec3::AXES.map(|axis| derivatives(Vec3::ZERO, -weight * axis));
+            let [mut pulls, mut resists] = [Jacobian::default(); 2];
+            derive(&mut pulls, arm, Vec3::AXES.map(|axis| weight * axis));
+            derive(&mut resists, Vec3::ZERO, Vec3::AXES.map(|axis| -weight * axis));
             let jacobians = if from > to { [pulls, resists] } else { [resists, pulls] };
             rows.add(&[from.max(to), from.min(to)], &[slot], &jacobians, residuals.into())?;
         }
