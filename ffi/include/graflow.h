@@ -1202,6 +1202,10 @@ typedef struct graflow_node_info {
    */
   struct graflow_tensor tensor;
   /**
+   * The type of an input of the model, or else all zeros.
+   */
+  struct graflow_type input;
+  /**
    * The name of its operator, or nothing.
    */
   struct graflow_name op;
@@ -3846,6 +3850,26 @@ graflow_status graflow_graph_describe(const struct graflow_graph *graph,
                                       struct graflow_error *error);
 
 /**
+ * One setting of an operator's node, as `graflow_graph_set_attributes` would take it. A choice is
+ * its position. A list is valid until the graph next changes.
+ */
+graflow_status graflow_graph_attribute(const struct graflow_graph *graph,
+                                       graflow_node node,
+                                       const char *name,
+                                       struct graflow_attribute *attribute,
+                                       struct graflow_error *error);
+
+/**
+ * The name and the capacity of the dim that is `GRAFLOW_AXIS_DIM + index`. The name is valid until
+ * the graph next changes.
+ */
+graflow_status graflow_graph_dim(const struct graflow_graph *graph,
+                                 size_t index,
+                                 struct graflow_name *name,
+                                 size_t *most,
+                                 struct graflow_error *error);
+
+/**
  * Finds the first node with this name.
  */
 graflow_status graflow_graph_find(const struct graflow_graph *graph,
@@ -4825,6 +4849,17 @@ graflow_status graflow_infer_output(struct graflow_infer *node, const struct gra
 graflow_status graflow_infer_scratch(struct graflow_infer *node, size_t bytes);
 
 /**
+ * Lets the first output overwrite an input that has its axes and element size and no later
+ * reader. The kernel asks `graflow_step_is_in_place` whether it does.
+ */
+graflow_status graflow_infer_in_place(struct graflow_infer *node, size_t port);
+
+/**
+ * Declares that the one output is the bytes of an input, so that the node takes no step.
+ */
+graflow_status graflow_infer_view(struct graflow_infer *node, size_t port);
+
+/**
  * An integer attribute, by its position in the operator's definition.
  */
 graflow_status graflow_infer_int(struct graflow_infer *node, size_t index, int32_t *value);
@@ -5026,6 +5061,11 @@ graflow_status graflow_source_compile(const struct graflow_source *source,
 graflow_status graflow_step_input(struct graflow_step *step,
                                   size_t port,
                                   struct graflow_tensor *tensor);
+
+/**
+ * Whether the first output already holds an input, which then cannot be read apart from it.
+ */
+graflow_status graflow_step_is_in_place(struct graflow_step *step, size_t port, bool *answer);
 
 /**
  * Takes an output, once: `count` elements that hold anything now. Set the step's dims first.

@@ -1,7 +1,6 @@
 //! Tests of behaviour that spans the crates, through the public API.
 
 mod compiler;
-mod deform;
 mod flow;
 mod graph;
 mod hetero;

@@ -13,16 +13,22 @@
 
 extern const graflow_operator graflow_op_mul, graflow_op_mse;
 
+static int overwrites;
+
 /* "power": x to an integer power. With a context it is the gradient, which has a second input. */
 static graflow_status power(void *context, graflow_step *step) {
-    graflow_tensor x, gradient;
+    graflow_tensor x, gradient = {0};
     int32_t n;
     void *y;
     size_t count, i;
-    TRY(graflow_step_input(step, 0, &x));
-    TRY(graflow_step_input(step, context ? 1 : 0, &gradient));
+    bool in_place;
     TRY(graflow_step_int(step, 0, &n));
     TRY(graflow_step_output(step, 0, &y, &count));
+    TRY(graflow_step_is_in_place(step, 0, &in_place));
+    overwrites += in_place;
+    x.data = y;
+    if (!in_place) TRY(graflow_step_input(step, 0, &x));
+    if (context) TRY(graflow_step_input(step, 1, &gradient));
     for (i = 0; i < count; i++) {
         const float base = ((const float *)x.data)[i];
         const float factor = context ? n * ((const float *)gradient.data)[i] : base;
@@ -37,7 +43,8 @@ static graflow_status same_type(void *context, graflow_infer *node) {
     (void)context;
     TRY(graflow_infer_input(node, 0, &x));
     TRY(graflow_infer_int(node, 0, &n));
-    return x.dtype == GRAFLOW_DTYPE_F32 && n == 2 ? graflow_infer_output(node, &x) : GRAFLOW_ERROR_INVALID;
+    TRY(n == 1 ? graflow_infer_view(node, 0) : graflow_infer_in_place(node, 0));
+    return x.dtype == GRAFLOW_DTYPE_F32 && n >= 1 ? graflow_infer_output(node, &x) : GRAFLOW_ERROR_INVALID;
 }
 
 /* "above": the values over a threshold, of which at most two are expected. */
@@ -144,6 +151,9 @@ int main(void) {
     graflow_node output;
     graflow_node_info info;
     const graflow_operator *found;
+    graflow_attribute setting;
+    graflow_name name;
+    size_t most;
     int step;
 
     define_operators();
@@ -155,7 +165,9 @@ int main(void) {
     OK(graflow_graph_describe(graph, weight.node, &info, &error));
     CHECK(info.role == GRAFLOW_ROLE_WEIGHT && info.tensor.rank == 0 && *(const float *)info.tensor.data == 1);
     OK(graflow_graph_describe(graph, x.node, &info, &error));
-    CHECK(info.role == GRAFLOW_ROLE_INPUT && !info.tensor.data);
+    CHECK(info.role == GRAFLOW_ROLE_INPUT && !info.tensor.data && info.input.axes[0] == type.axes[0]);
+    OK(graflow_graph_dim(graph, 0, &name, &most, &error));
+    CHECK(most == 4 && name.bytes == 5 && !memcmp(name.text, "count", 5));
     CHECK(graflow_operator_find("times", &found, &error) == GRAFLOW_ERROR_NOT_FOUND);
     OK(graflow_operator_find("mul", &found, &error));
     CHECK(found == &graflow_op_mul);
@@ -166,10 +178,17 @@ int main(void) {
     CHECK(inferred.rank == 1 && inferred.axes[0] == GRAFLOW_AXIS_DIM + 1);
     CHECK(graflow_graph_set_attributes(graph, y.node, &over, 1, &error) == GRAFLOW_ERROR_NOT_FOUND);
     CHECK(strstr(error.message, "\"threshold\""));
-    OK(graflow_graph_set_attributes(graph, y.node, &square, 1, &error));
+    OK(graflow_graph_attribute(graph, kept.node, "threshold", &setting, &error));
+    CHECK(setting.kind == GRAFLOW_ATTRIBUTE_FLOAT && setting.real == 2);
+
+    /* To the power 1, which is the default, it is a view and never runs. */
+    OK(graflow_graph_attribute(graph, y.node, "n", &setting, &error));
+    OK(graflow_graph_set_attributes(graph, y.node, NULL, 0, &error));
+    CHECK(first_output(start(&options), frame, 1) == 3 && overwrites == 0);
+    OK(graflow_graph_set_attributes(graph, y.node, &setting, 1, &error));
 
     session = start(&options);
-    CHECK(first_output(session, frame, 1) == 4);
+    CHECK(first_output(session, frame, 1) == 4 && overwrites == 1);
     frame[0].shape[0] = 4;
     CHECK(graflow_session_run(session, NULL, frame, 1, &error) == GRAFLOW_ERROR_CAPACITY);
     CHECK(!strcmp(error.message, "node \"large\": dim \"large.kept\": length: needs 3, but the capacity is 2"));

@@ -1,6 +1,8 @@
 //! Questions about nodes and their neighbours.
 
 use super::{ask, graflow_graph, graflow_node, graflow_port, graflow_view};
+use crate::model::attribute::graflow_attribute;
+use crate::model::types::graflow_type;
 use crate::status::{graflow_error, graflow_status};
 use crate::tensor::graflow_tensor;
 use crate::values::graflow_name;
@@ -32,6 +34,8 @@ pub struct graflow_node_info {
     pub role: graflow_role,
     /// The values of a constant or a weight, aligned to 4 bytes, or else all zeros.
     pub tensor: graflow_tensor,
+    /// The type of an input of the model, or else all zeros.
+    pub input: graflow_type,
     /// The name of its operator, or nothing.
     pub op: graflow_name,
     /// Inputs that carry activations.
@@ -62,7 +66,9 @@ pub unsafe extern "C" fn graflow_graph_describe(
         ask(graph, error, |graph, args| {
             let node = Node::from_bits(node);
             let ports = graph.ports(node)?;
-            let (role, tensor, op) = match graph.role(node)? {
+            let role = graph.role(node)?;
+            let input = if let Role::Input(ty) = role { ty.into() } else { core::mem::zeroed() };
+            let (role, tensor, op) = match role {
                 Role::Plain => (GRAFLOW_ROLE_PLAIN, None, ""),
                 Role::Input(_) => (GRAFLOW_ROLE_INPUT, None, ""),
                 Role::Constant(tensor) => (GRAFLOW_ROLE_CONSTANT, Some(tensor), ""),
@@ -74,6 +80,7 @@ pub unsafe extern "C" fn graflow_graph_describe(
                 name: graph.name(node)?.into(),
                 role,
                 tensor: tensor.map_or(core::mem::zeroed(), Into::into),
+                input,
                 op: op.into(),
                 data_inputs: ports.data,
                 parameter_inputs: ports.parameters,
@@ -84,6 +91,51 @@ pub unsafe extern "C" fn graflow_graph_describe(
                 valid: graph.is_valid(node)?,
             };
             args.put("info", info, found)
+        })
+    }
+}
+
+/// One setting of an operator's node, as `graflow_graph_set_attributes` would take it. A choice is
+/// its position. A list is valid until the graph next changes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_attribute(
+    graph: *const graflow_graph,
+    node: graflow_node,
+    name: *const c_char,
+    attribute: *mut graflow_attribute,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            let (wanted, unknown) = (args.text("name", name)?, Error::not_found("attribute"));
+            let Role::Operator(operator, all) = graph.role(Node::from_bits(node))? else {
+                return Err(unknown);
+            };
+            let mut declared = operator.signature().attributes.iter().enumerate();
+            let (index, own) = declared.find(|(_, own)| own.name == wanted).ok_or(unknown)?;
+            args.put("attribute", attribute, graflow_attribute::stored(name, own.kind, all, index)?)
+        })
+    }
+}
+
+/// The name and the capacity of the dim that is `GRAFLOW_AXIS_DIM + index`. The name is valid until
+/// the graph next changes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_graph_dim(
+    graph: *const graflow_graph,
+    index: usize,
+    name: *mut graflow_name,
+    most: *mut usize,
+    error: *mut graflow_error,
+) -> graflow_status {
+    unsafe {
+        ask(graph, error, |graph, args| {
+            let unknown = || Error::out_of_range("dim", index, graph.dims().count());
+            let (text, capacity) = graph.dims().nth(index).ok_or_else(unknown)?;
+            let (name, most) = (args.out("name", name)?, args.out("most", most)?);
+            name.write(text.into());
+            most.write(capacity);
+            Ok(())
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::args::Args;
 use core::ffi::{c_char, c_void};
-use graflow_core::program::Attr;
-use graflow_core::{Error, Result};
+use graflow_core::program::{Attr, AttributeKind};
+use graflow_core::{Error, Result, model};
 
 /// One of the `GRAFLOW_ATTRIBUTE_*` codes.
 pub type graflow_attribute_kind = u32;
@@ -41,6 +41,44 @@ pub struct graflow_attribute {
 }
 
 pub(crate) type Attributes<'a> = heapless::Vec<(&'a str, Attr<'a>), GRAFLOW_MAX_ATTRIBUTES>;
+
+impl graflow_attribute {
+    /// The setting at `index`, which is of this `kind`.
+    pub(crate) fn stored(
+        name: *const c_char,
+        kind: AttributeKind,
+        all: model::Attributes<'_>,
+        index: usize,
+    ) -> Result<Self> {
+        let blank = Self {
+            name,
+            kind: GRAFLOW_ATTRIBUTE_INT,
+            integer: 0,
+            real: 0.0,
+            items: core::ptr::null(),
+            count: 0,
+        };
+        let list = |kind| {
+            all.ints(index).map(|items| Self {
+                kind,
+                items: items.as_ptr().cast(),
+                count: items.len(),
+                ..blank
+            })
+        };
+        match kind {
+            AttributeKind::Int | AttributeKind::Flag | AttributeKind::Choice(_) => {
+                Ok(Self { integer: all.int(index)?, ..blank })
+            }
+            AttributeKind::Float => {
+                Ok(Self { kind: GRAFLOW_ATTRIBUTE_FLOAT, real: all.float(index)?, ..blank })
+            }
+            AttributeKind::Ints => list(GRAFLOW_ATTRIBUTE_INTS),
+            AttributeKind::Floats => list(GRAFLOW_ATTRIBUTE_FLOATS),
+            AttributeKind::Axes => list(GRAFLOW_ATTRIBUTE_AXES),
+        }
+    }
+}
 
 impl Args {
     pub(crate) unsafe fn attributes<'a>(

@@ -81,6 +81,25 @@ pub unsafe extern "C" fn graflow_infer_scratch(
     unsafe { with_node(node, |node, _| node.scratch(bytes)) }
 }
 
+/// Lets the first output overwrite an input that has its axes and element size and no later
+/// reader. The kernel asks `graflow_step_is_in_place` whether it does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_infer_in_place(
+    node: *mut graflow_infer,
+    port: usize,
+) -> graflow_status {
+    unsafe { with_node(node, |node, _| node.input(port).map(|_| node.in_place(port))) }
+}
+
+/// Declares that the one output is the bytes of an input, so that the node takes no step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_infer_view(
+    node: *mut graflow_infer,
+    port: usize,
+) -> graflow_status {
+    unsafe { with_node(node, |node, _| node.input(port).map(|_| node.view(port))) }
+}
+
 /// An integer attribute, by its position in the operator's definition.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_infer_int(

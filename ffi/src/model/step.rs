@@ -30,6 +30,21 @@ pub unsafe extern "C" fn graflow_step_input(
     unsafe { with_step(step, |step, args| args.put("tensor", tensor, step.tensor(port)?.into())) }
 }
 
+/// Whether the first output already holds an input, which then cannot be read apart from it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn graflow_step_is_in_place(
+    step: *mut graflow_step,
+    port: usize,
+    answer: *mut bool,
+) -> graflow_status {
+    unsafe {
+        with_step(step, |step, args| {
+            step.input_dtype(port)?;
+            args.put("answer", answer, step.is_in_place(port))
+        })
+    }
+}
+
 /// Takes an output, once: `count` elements that hold anything now. Set the step's dims first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn graflow_step_output(

@@ -51,13 +51,17 @@ pub fn write_colored_ply(path: impl AsRef<Path>, cloud: &Cloud, results: Tensor<
             return Err(Error::invalid(rule)).in_file(path);
         }
     };
-    let is_float = matches!(results.dtype(), DType::F32 | DType::F64 | DType::F16 | DType::Bf16);
-    let numbers = Array::from(results).convert(DType::F32)?;
+    let (is_float, results) = (results.dtype().is_float(), Array::from(results));
     let reduce = |row: &[f32]| match row {
         [only] => f64::from(*only),
         _ => (1..channels).fold(0, |best, at| if row[at] > row[best] { at } else { best }) as f64,
     };
-    let values: Vec<_> = numbers.as_slice::<f32>()?.chunks(channels).map(reduce).collect();
+    let values: Vec<f64> = if is_float || channels > 1 {
+        results.convert(DType::F32)?.as_slice::<f32>()?.chunks(channels).map(reduce).collect()
+    } else {
+        let labels = results.convert(DType::I32).within("label").in_file(&path)?;
+        labels.as_slice::<i32>()?.iter().map(|&label| label.into()).collect()
+    };
     // Steps of the golden ratio keep any number of labels apart.
     let (name, dtype, colors) = match is_float && channels == 1 {
         true => ("value", DType::F32, ramp(&values)),

@@ -71,3 +71,14 @@ fn what_needs_a_fixed_length_is_refused_until_the_dim_is_fixed() {
     source.fix("T", 5).unwrap();
     assert_eq!(**run(&compile(source).unwrap(), &[&noise(&[2, 5, 6])]).unwrap().shape(), [2, 6, 3]);
 }
+
+#[test]
+fn the_lengths_of_a_split_must_add_up() {
+    let split = |to: &str| {
+        Graph::default().input("x", FLOAT, "6").nodes(&format!("y Split x {to}")).compile()
+    };
+    assert!(split("[6]").is_ok());
+    assert!(
+        split("[4]").unwrap_err().to_string().contains("sum of the lengths: expected 6, found 4")
+    );
+}

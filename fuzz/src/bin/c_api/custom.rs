@@ -79,6 +79,10 @@ unsafe extern "C" fn infer(context: *mut c_void, node: *mut graflow_infer) -> gr
         step!(c, graflow_infer_float(node, c.position() ^ 1, c.result(&mut 0.0)));
         step!(c, graflow_infer_capacity(node, ty.axes[0] ^ c.position() as u32, &mut 0));
         step!(c, graflow_infer_scratch(node, c.modest()));
+        step!(c, graflow_infer_in_place(node, 0));
+        if c.position() == 1 {
+            step!(c, graflow_infer_view(node, 0));
+        }
         if !c.any::<bool>() {
             step!(c, graflow_infer_dim(node, c.any(), c.modest(), &mut ty.axes[0]));
         }
@@ -93,7 +97,11 @@ unsafe extern "C" fn infer(context: *mut c_void, node: *mut graflow_infer) -> gr
 unsafe extern "C" fn forward(context: *mut c_void, step: *mut graflow_step) -> graflow_status {
     unsafe {
         let (c, mut data, mut count) = (&*context.cast::<Caller<'_>>(), null_mut(), 0);
-        step!(c, graflow_step_input(c.handle(step), c.position(), c.result(&mut zeroed())));
+        let mut in_place = false;
+        step!(c, graflow_step_is_in_place(step, 0, &mut in_place));
+        if !in_place {
+            step!(c, graflow_step_input(c.handle(step), c.position(), c.result(&mut zeroed())));
+        }
         step!(c, graflow_step_int(step, c.position(), c.result(&mut 0)));
         step!(c, graflow_step_float(step, c.position() ^ 1, c.result(&mut 0.0)));
         step!(c, graflow_step_scratch(step, c.result(&mut data), c.result(&mut count)));

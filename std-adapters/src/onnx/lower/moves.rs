@@ -82,6 +82,10 @@ pub fn split(to: &mut Lowering<'_, '_>, node: &Node<'_>) -> Result<Vec<Term>> {
         }
     };
     ensure(lengths.len() == parts, "there must be a length for each output")?;
+    let total: Option<usize> = lengths.iter().map(|length| length.as_fixed()).sum();
+    if let Some((all, total)) = x.shape[axis].as_fixed().zip(total) {
+        graflow_core::error::ensure_len("sum of the lengths", all, total)?;
+    }
     let mut start = Axis::fixed(0);
     let mut part = |length| {
         let part = to.narrow(x, axis, start, length)?;
