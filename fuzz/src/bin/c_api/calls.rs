@@ -174,7 +174,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_graph_remove_node(_, (c.node()));
         graflow_graph_replace(_, (c.nodes(n ^ 2)), (n ^ 2), (c.nodes(m ^ 3)), (m ^ 3));
         graflow_graph_describe(_, (c.node()), out);
-        graflow_graph_attribute(_, (c.node()), _, out);
+        graflow_graph_attribute(_, (c.node()), (c.choices.pick(&[c"slope", c"size", c""]).as_ptr()), out);
         graflow_graph_dim(_, _, out, out);
         graflow_graph_used(_, out);
         graflow_graph_find(_, _, out);

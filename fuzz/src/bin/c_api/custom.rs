@@ -75,13 +75,14 @@ unsafe extern "C" fn infer(context: *mut c_void, node: *mut graflow_infer) -> gr
     unsafe {
         let (c, mut ty) = (&*context.cast::<Caller<'_>>(), zeroed::<graflow_type>());
         step!(c, graflow_infer_input(c.handle(node), c.position(), c.result(&mut ty)));
-        step!(c, graflow_infer_int(node, c.position(), c.result(&mut 0)));
+        let mut size = 0;
+        step!(c, graflow_infer_int(node, c.position(), c.result(&mut size)));
         step!(c, graflow_infer_float(node, c.position() ^ 1, c.result(&mut 0.0)));
         step!(c, graflow_infer_capacity(node, ty.axes[0] ^ c.position() as u32, &mut 0));
         step!(c, graflow_infer_scratch(node, c.modest()));
         step!(c, graflow_infer_in_place(node, 0));
-        if c.position() == 1 {
-            step!(c, graflow_infer_view(node, 0));
+        if size == 1 {
+            step!(c, graflow_infer_view(node, c.position()));
         }
         if !c.any::<bool>() {
             step!(c, graflow_infer_dim(node, c.any(), c.modest(), &mut ty.axes[0]));

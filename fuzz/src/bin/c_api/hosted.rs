@@ -10,12 +10,14 @@ use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 
 const ONNX: &[&[u8]] = data!("opgraph/models/gcn_dynamo.onnx");
-const DESCRIPTIONS: [&CStr; 2] = [
+const DESCRIPTIONS: [&CStr; 3] = [
     cr#"{"version": 1, "dims": {"N": 9}, "inputs": {"x": {"shape": ["N", 3]}},
         "nodes": [{"name": "y", "op": "custom", "inputs": "x"}], "outputs": ["y"]}"#,
     cr#"{"version": 1, "dims": {"N": 9}, "inputs": {"x": {"shape": ["N", 3]}},
         "nodes": [{"name": "y", "op": "linear", "inputs": "x"}, {"name": "loss", "op": "reduce_mean"}],
         "outputs": ["loss"], "training": {"loss": "loss", "weights": ["y"], "rate": 0.1}}"#,
+    cr#"{"version": 1, "dims": {"N": 9}, "inputs": {"x": {"shape": ["N", 3]}},
+        "nodes": [{"name": "y", "op": "custom", "inputs": "x", "size": 1}], "outputs": ["y"]}"#,
 ];
 
 /// What a file holds until a call writes it. Their readers have targets of their own.
@@ -99,15 +101,15 @@ impl Caller<'_> {
     }
 
     pub unsafe fn new_source(&self) -> bool {
-        unsafe { self.hold_source(self.choices.below(3)) }
+        unsafe { self.hold_source(self.choices.below(4)) }
     }
 
-    /// Holds the source of one of the descriptions or, for 2, of an ONNX model.
+    /// Holds the source of one of the descriptions or, for 3, of an ONNX model.
     unsafe fn hold_source(&self, which: usize) -> bool {
         let (c, source) = (self, self.owner(graflow_source_free));
         unsafe {
             let made = match which {
-                2 => {
+                3 => {
                     let (file, size) = c.file(ONNX);
                     call!(c, graflow_source_from_onnx(file, size, source))
                 }
@@ -143,9 +145,9 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         { let source = c.owner(graflow_source_free); let weights = c.repeat(&[c.path("a.npz a.npy")], &[n ^ 3]); }
         graflow_source_read_file((c.path("a.json a.onnx a.gfm")), weights, (n ^ 3), source);
         // A long fixed axis only asks for much memory.
-        { c.hold_source(2 - c.choices.below(3)); } graflow_source_fix(_, (c.dim()), (n % 1000));
+        { c.hold_source(3 - c.choices.below(4)); } graflow_source_fix(_, (c.dim()), (n % 1000));
         {
-            c.hold_source(2 - c.choices.below(3));
+            c.hold_source(3 - c.choices.below(4));
             let (data, shape) = (c.list::<i64>(&[2, n]).cast(), [2, n, 0, 0, 0, 0]);
             let edges = graflow_tensor { data, dtype: GRAFLOW_DTYPE_I64, rank: 2, shape };
         }
@@ -153,6 +155,7 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         { let (count, frames) = (n ^ 2, m); } graflow_source_calibrate(_, [count, frames], count, frames, _, _);
         { c.compile(); let (inputs, count) = c.inputs(); }
         graflow_session_run(_, _, inputs, count);
+        { c.hold_source(2); c.compile(); } graflow_source_set_capacity(_, (c.dim()), n);
         { c.compile(); } graflow_session_state(_, _, out);
         { c.compile(); } graflow_session_set_state(_, _, (c.matrix()));
         { let model = c.owner(graflow_model_free); let (count, own) = (n ^ 3, c.copy(&[c.custom()])); }

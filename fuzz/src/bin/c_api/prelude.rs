@@ -109,7 +109,7 @@ unsafe fn sparse(c: &Caller<'_>) {
 unsafe fn graph(c: &Caller<'_>) {
     #[allow(improper_ctypes)]
     unsafe extern "C" {
-        static graflow_op_relu: graflow_operator;
+        static graflow_op_leaky_relu: graflow_operator;
     }
     let room = graflow_graph_capacity { nodes: 12, ports: 60, views: 2, dims: 2, data_bytes: 2000 };
     let mut tensor = graflow_type { dtype: GRAFLOW_DTYPE_F32, rank: 2, axes: [2; 6] };
@@ -123,7 +123,7 @@ unsafe fn graph(c: &Caller<'_>) {
         ok!(graflow_graph_add_operator(
             held.graph,
             c"h".as_ptr(),
-            &graflow_op_relu,
+            &graflow_op_leaky_relu,
             &from(*input),
             1,
             null(),
