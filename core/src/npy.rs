@@ -209,7 +209,7 @@ impl<'a> Text<'a> {
     #[inline(never)]
     fn eat(&mut self, word: &[u8]) -> Option<()> {
         self.take_while(|next| next <= b' ');
-        self.0.strip_prefix(word).map(|rest| self.0 = rest)
+        after(self.0, word).map(|rest| self.0 = rest)
     }
 
     fn take_while(&mut self, keep: impl Fn(u8) -> bool) -> &'a [u8] {
@@ -239,6 +239,13 @@ impl<'a> Text<'a> {
         }
         Some(())
     }
+}
+
+/// `strip_prefix` without `memcmp`, which a device would link for this alone.
+#[inline(never)]
+pub(crate) fn after<'a>(bytes: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
+    let (front, rest) = bytes.split_at_checked(prefix.len())?;
+    front.iter().zip(prefix).all(|(a, b)| a == b).then_some(rest)
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ impl<'a> Flow<'a> {
     /// Views an `.oflow`, `.sflow`, `.flo` or `.npy` file, whichever its first bytes say it is.
     #[inline(never)]
     pub fn from_file(file: &'a [u8]) -> Result<Self> {
-        if file.starts_with(npy::MAGIC) {
+        if npy::after(file, npy::MAGIC).is_some() {
             return npy::view(file).and_then(Self::from_array);
         }
         Self::from_headed(file, layout_of(file))

@@ -1,9 +1,10 @@
 //! The stable counting sort that builds every compressed-row index.
 
-use super::{count_up, mask_of, set_bits};
+use super::count_up;
+use super::shares::group_in_shares;
 use crate::cpu::{Cpu, SCATTERED, SMALL};
 use crate::error::{Error, Place, Result, ensure_len, narrow};
-use crate::memory::{Access, prefetch};
+use crate::memory::Access;
 
 /// Items in numbered groups: group `g` is `items[starts[g]..starts[g + 1]]`.
 ///
@@ -108,68 +109,6 @@ fn group_ascending(keys: &[u32], starts: &mut [u32]) -> Option<()> {
     Some(())
 }
 
-/// Workers count a run of the keys each. Then each reads all the keys and places those of its own
-/// run of groups, since only those have slots next to each other.
-fn group_in_shares(
-    cpu: Cpu<'_>,
-    what: &'static str,
-    keys: &[u32],
-    starts: &mut [u32],
-    mut order: &mut [u32],
-) -> Result {
-    let shares = cpu.shares(keys.len().saturating_mul(SCATTERED));
-    narrow::<u32, _>("grouped items", keys.len())?;
-    starts.fill(0);
-    let mut cursors = starts.at_mut(1..)?;
-    // Until it is written, `order` holds the counts of all the workers but the first.
-    let groups = cursors.len().max(1);
-    let spares = (order.len() / groups).min(shares - 1);
-    let spare = order.at_mut(..spares * groups)?;
-    let each = keys.len().div_ceil(spares + 1);
-    let counts = core::iter::once(&mut *cursors).chain(spare.chunks_exact_mut(groups));
-    cpu.each(counts.enumerate(), |(share, counts)| {
-        counts.fill(0);
-        let own = keys.get(share * each..keys.len().min((share + 1) * each)).unwrap_or_default();
-        count(what, own.iter().copied(), share * each, counts).map(drop)
-    })?;
-    for counts in spare.chunks_exact(groups) {
-        cursors.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-    }
-    begin(cursors);
-
-    let (mut first_key, mut first_slot) = (0, 0);
-    let parts = (1..=shares).map_while(|share| {
-        let goal = if share == shares { usize::MAX } else { keys.len() / shares * share };
-        let own = cursors.partition_point(|&start| (start as usize) < goal);
-        let own = cursors.split_off_mut(..own)?;
-        let end = cursors.first().map_or(keys.len(), |&start| start as usize);
-        let firsts = [first_key as u32, first_slot as u32];
-        let slots = order.split_off_mut(..end - first_slot)?;
-        (first_key, first_slot) = (first_key + own.len(), end);
-        Some((firsts, own, slots))
-    });
-    cpu.each(parts, |([first_key, first_slot], cursors, slots)| {
-        let mut moves = [[0; 2]; 256];
-        for (block, keys) in keys.chunks(moves.len()).enumerate() {
-            let mut len = 0;
-            for (run, keys) in keys.chunks(64).enumerate() {
-                let own = |key: &u32| (key.wrapping_sub(first_key) as usize) < cursors.len();
-                for at in set_bits(mask_of(keys, own)) {
-                    let cursor = cursors.at_mut((keys.at(at)? - first_key) as usize)?;
-                    let slot = core::mem::replace(cursor, *cursor + 1) - first_slot;
-                    prefetch(slots, slot as usize);
-                    *moves.at_mut(len)? = [slot, (256 * block + 64 * run + at) as u32];
-                    len += 1;
-                }
-            }
-            for &[slot, position] in moves.at(..len)? {
-                *slots.at_mut(slot as usize)? = position;
-            }
-        }
-        Ok(())
-    })
-}
-
 /// Fills `starts`, and calls `place(position, slot)` with the sorted slot of each key in turn, so
 /// that the caller can move any columns along. A key past the last group is an error naming `what`.
 #[inline(always)]
@@ -204,7 +143,7 @@ pub fn scatter_by(
 
 /// Adds each key to `counts`. The keys begin at `position`, and it returns where they end.
 #[inline(always)]
-fn count(
+pub(super) fn count(
     what: &'static str,
     keys: impl Iterator<Item = u32>,
     mut position: usize,
@@ -230,7 +169,7 @@ fn count(
 
 /// Turns the size of each group into its start.
 #[inline(always)]
-fn begin(counts: &mut [u32]) {
+pub(super) fn begin(counts: &mut [u32]) {
     let mut start = 0;
     for count in counts {
         (*count, start) = (start, start + *count);
@@ -261,8 +200,7 @@ fn in_eights(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Random;
-    use crate::testing::{Backwards, seeded};
+    use crate::testing::seeded;
     use proptest::{collection::vec, prelude::*};
 
     proptest! {
@@ -277,33 +215,6 @@ mod tests {
             for group in 0..9 {
                 let expected = (0..).zip(&keys).filter(|&(_, &key)| key == group).map(|(i, _)| i);
                 prop_assert_eq!(groups.get(group as usize).unwrap(), expected.collect::<Vec<u32>>());
-            }
-        }
-    }
-
-    #[test]
-    fn workers_give_the_groups_and_the_error_of_one() {
-        let mut random = Random::new(1);
-        for (groups, skew) in [(1, 1), (3, 1), (1000, 9), (30_000, 1), (200_000, 2)] {
-            let key = |_| (random.unit().powi(skew) * groups as f32) as u32;
-            let mut keys: Vec<_> = (0..110_001).map(key).collect();
-            for spoiled in [None, Some(109_000), Some(20_000)] {
-                spoiled.into_iter().for_each(|at| keys[at] = groups as u32);
-                let grouped = |workers| {
-                    let (mut starts, mut order) = (vec![7; groups + 1], vec![7; keys.len()]);
-                    let pool = Backwards(workers);
-                    group_by(
-                        Cpu::scalar().with_pool(&pool),
-                        "node",
-                        &keys,
-                        &mut starts,
-                        &mut order,
-                    )?;
-                    Ok((starts, order))
-                };
-                let named = |at| Error::out_of_range("node", groups, groups).at(Place::Index(at));
-                assert_eq!(grouped(1).err(), spoiled.map(named));
-                assert!([2, 3, 16].into_iter().all(|workers| grouped(workers) == grouped(1)));
             }
         }
     }

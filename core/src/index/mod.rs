@@ -6,6 +6,7 @@ mod hash;
 mod heap;
 mod ids;
 mod lookup;
+mod shares;
 mod sort;
 
 pub(crate) use bits::{mask_of, set_bits};

@@ -96,6 +96,20 @@ pub struct graflow_frame_files {
     pub mask_bytes: usize,
 }
 
+impl graflow_frame_files {
+    /// In one loop, which takes less flash than four calls.
+    #[inline(always)]
+    unsafe fn read<'a>(&self, args: &mut Args) -> Result<[&'a [u8]; 4]> {
+        // SAFETY: the fields are four pairs of a pointer and a length, which are one word each.
+        let pairs: &[[*const u8; 2]; 4] = unsafe { &*core::ptr::from_ref(self).cast() };
+        let (mut files, names) = ([&[][..]; 4], &["flow", "graph", "adjacency", "mask"]);
+        for ((file, [at, len]), what) in files.iter_mut().zip(pairs).zip(names) {
+            *file = unsafe { args.slice(what, *at, len.addr()) }?;
+        }
+        Ok(files)
+    }
+}
+
 /// A loaded frame. It borrows the memory that it was loaded into, and `flow` borrows its file.
 /// Padding is 0, and so are the planes outside the mask.
 #[repr(C)]
@@ -188,10 +202,7 @@ pub unsafe extern "C" fn graflow_frame_load(
         report(error, || -> Result {
             let mut args = Args::default();
             let (options, files) = (args.frame_options(options)?, args.get("files", files)?);
-            let flow = args.bytes("flow", files.flow, files.flow_bytes)?;
-            let graph = args.bytes("graph", files.graph, files.graph_bytes)?;
-            let adjacency = args.bytes("adjacency", files.adjacency, files.adjacency_bytes)?;
-            let mask = args.bytes("mask", files.mask, files.mask_bytes)?;
+            let [flow, graph, adjacency, mask] = files.read(&mut args)?;
             let memory = args.bytes_mut("memory", memory, memory_bytes)?;
             let out = args.out("frame", frame)?;
             let flow = Flow::from_file(flow)?;
