@@ -184,6 +184,7 @@ fn memory_is_exact_and_padding_is_never_data() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "takes minutes under emulation")]
 fn threads_change_no_bit() {
     // A flat wall has many ties between distances, and holes make nodes drop out.
     let wall = Scene::new(90, 500, |_, _| 1.0, |p| p + 0.02 * Vec3::X);

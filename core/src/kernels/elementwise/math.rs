@@ -244,6 +244,8 @@ mod tests {
         let special =
             [0.0, 0.5, 1.0, 1.0001, 2.0, 3.0, 10.0, 1e-40, 8_388_609.0, f32::INFINITY, f32::NAN];
         let spread = (0..=u32::MAX).step_by(9_999_991).map(f32::from_bits);
+        // C leaves the power of a signalling NaN open.
+        let spread = spread.filter(|x| !x.is_nan());
         let near = (0..200).map(|i| i as f32 * 0.173);
         let all: Vec<f32> =
             special.into_iter().chain(near).flat_map(|x| [x, -x]).chain(spread).collect();
