@@ -212,8 +212,8 @@ def models(size: str, folder: Path, x: torch.Tensor, ends: torch.Tensor) -> None
         for name, peer in [(f"dgl_{kind}", fixed["DGL"]), (f"pyg_{kind}", lists.get("PyG"))]:
             assert not peer or np.allclose(np.load(folder / f"{name}.npy"), peer(), 1e-3, 1e-3)
         of_lists = contest(lists)
-        weights = np.ones((x.shape[1], 64 if kind == "gat" else 16), np.float32)
-        limit = "sgemm of its first layer", fastest(partial(np.matmul, x.numpy(), weights))
+        first = partial(torch.matmul, x, torch.ones(x.shape[1], 16))
+        limit = ("torch's first product", fastest(first)) if size == "full" else None
         of_fixed = of_lists | contest(fixed)
         row(f"{kind}, fixed graph", ours[f"dgl_{kind}"], of_fixed, target, limit=limit)
         row(f"{kind}, from an edge list", ours[f"pyg_{kind}"], of_lists, target, limit=limit)

@@ -64,12 +64,19 @@ pub fn group_by<'a>(
     } else if !SMALL && cpu.shares(keys.len().saturating_mul(SCATTERED)) > 1 {
         group_in_shares(cpu, what, keys, starts, order)?;
     } else {
-        scatter_by(what, keys.iter().copied(), starts, |position, slot| {
-            *order.at_mut(slot)? = position as u32;
-            Ok(())
-        })?;
+        group_alone(what, keys, starts, order)?;
     }
     Ok(Groups { starts, items: order })
+}
+
+/// A function of its own keeps its few values in registers.
+#[cfg_attr(target_os = "none", inline(always))]
+#[cfg_attr(not(target_os = "none"), inline(never))]
+fn group_alone(what: &'static str, keys: &[u32], starts: &mut [u32], order: &mut [u32]) -> Result {
+    scatter_by(what, keys.iter().copied(), starts, |position, slot| {
+        *order.at_mut(slot)? = position as u32;
+        Ok(())
+    })
 }
 
 /// Whether the keys are in order, so that grouping them moves nothing.
