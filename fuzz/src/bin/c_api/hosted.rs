@@ -170,7 +170,9 @@ systems! { c, held, [a, b, n, m], [bytes, more];
         graflow_tensor_write_file(_, (c.path("a.npy a.npz a.png")));
         graflow_flow_read_file((c.path("a.oflow a.flo a.png a.pfm a.npy")), (c.loaded()), out);
         graflow_flow_write_file(_, (c.path("a.oflow a.sflow a.flo a.png a.pfm a.npy a.npz")));
-        graflow_frame_read_files(_, (c.path("a.oflow")), (c.path("frame.bin")), (c.path("adjacency.npy")), (c.path("a.npy a.png")), (c.loaded()), out);
+        // It pads to any capacity that it is given, so a large one only fills much memory.
+        { let o = c.any::<graflow_frame_options>(); let [max_pixels, max_edges, max_nodes, num_adja, num_neigb] = [o.max_pixels, o.max_edges, o.max_nodes, o.num_adja, o.num_neigb].map(|most| most % 1000); }
+        graflow_frame_read_files((c.copy(&[graflow_frame_options { max_pixels, max_edges, max_nodes, num_adja, num_neigb, ..o }])), (c.path("a.oflow")), (c.path("frame.bin")), (c.path("adjacency.npy")), (c.path("a.npy a.png")), (c.loaded()), out);
         graflow_intrinsics_read_file((c.path("camera.txt")), out);
         graflow_intrinsics_write_file(_, (c.path("camera.txt")));
         graflow_deform_read_file((c.path("graph_nodes.bin graph_edges.bin pixel_weights.bin")), (c.loaded()), out);
