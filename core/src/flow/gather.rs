@@ -66,6 +66,13 @@ pub(super) fn avx2<S: Simd>(simd: S) -> Option<pulp::x86::V3> {
     (&simd as &dyn core::any::Any).downcast_ref().copied()
 }
 
+/// As [`avx2`].
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn avx512<S: Simd>(simd: S) -> Option<pulp::x86::V4> {
+    (&simd as &dyn core::any::Any).downcast_ref().copied()
+}
+
 /// The first and the second words of pairs, in an order of lanes that is cheap.
 #[inline(always)]
 fn unzip<S: Simd>(simd: S, pairs: Words<S>) -> Words<S> {
@@ -110,6 +117,8 @@ pub(super) fn sign_bits<S: Simd>(_simd: S, values: S::u32s) -> u64 {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = avx2(_simd) {
         return avx2.avx._mm256_movemask_ps(cast(values)) as u64;
+    } else if let Some(avx512) = avx512(_simd) {
+        return avx512.avx512dq._mm512_movepi32_mask(cast(values)).into();
     }
     cast_slice::<_, u32>(&[values])
         .iter()

@@ -78,11 +78,6 @@ impl WithSimd for Rows<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
-        // A strip's shuffles are AVX2's.
-        #[cfg(target_arch = "x86_64")]
-        if const { S::F32_LANES > 8 } {
-            return self.with_simd(pulp::x86::V3::try_new()?);
-        }
         let (job, old, new) = (self.job, self.job.flow.size(), self.job.new);
         let (mut strip, height) = (Strip::EMPTY, new.height.max(1));
         while strip.new.end < new.width {
@@ -132,20 +127,22 @@ impl Resize<'_> {
         strip: &mut Strip,
         rows: impl Iterator<Item = (Between, &'r mut [f32])>,
     ) -> Option<()> {
-        // An even and an odd old row at the new width, and the channel and the number of each.
-        let (mut lines, mut kept) = (Aligned([[[0.0; BLOCK]; RUNS]; 2]), [None; 2]);
-        for (Between { channel, pair, down }, row) in rows {
-            for y in pair {
-                if kept[y % 2].replace((channel, y)) != Some((channel, y)) {
+        // An even and an odd old row at the new width, and the number of each, counted through all planes.
+        let (mut lines, mut kept) = (Aligned([[[0.0; BLOCK]; RUNS]; 2]), [usize::MAX; 2]);
+        for (Between { channel, pair: [top, bottom], down }, row) in rows {
+            for (parity, (line, kept)) in lines.0.iter_mut().zip(&mut kept).enumerate() {
+                let y = if top % 2 == parity { top } else { bottom };
+                let number = channel * self.flow.size().height + y;
+                if y % 2 == parity && core::mem::replace(kept, number) != number {
                     self.read(simd, Between { channel, pair: [y; 2], down: 0.0 }, strip)?;
-                    let line = lines.0[y % 2].get_mut(..strip.new.len().div_ceil(BLOCK))?;
+                    let line = line.get_mut(..strip.new.len().div_ceil(BLOCK))?;
                     for (run, line) in line.iter_mut().enumerate() {
                         strip.sample(simd, run, line)?;
                     }
                 }
             }
             let line = |y: usize| S::as_simd_f32s(lines.0[y % 2].as_flattened()).0;
-            let (upper, lower, down) = (line(pair[0]), line(pair[1]), simd.splat_f32s(down));
+            let (upper, lower, down) = (line(top), line(bottom), simd.splat_f32s(down));
             let (whole, rest) = S::as_mut_simd_f32s(row.get_mut(strip.new.clone())?);
             for (to, (&upper, &lower)) in whole.iter_mut().zip(upper.iter().zip(lower)) {
                 *to = lerp(simd, upper, lower, down);
@@ -174,8 +171,7 @@ impl Resize<'_> {
             let mut most = simd.splat_f32s(0.0);
             for vector in 0..BLOCK / S::F32_LANES {
                 let (upper, lower) = (load(simd, upper, vector)?, load(simd, lower, vector)?);
-                let value = if top == bottom { upper } else { lerp(simd, upper, lower, down) };
-                put(simd, values, vector, simd.mul_f32s(value, scale))?;
+                put(simd, values, vector, simd.mul_f32s(lerp(simd, upper, lower, down), scale))?;
                 most = largest(simd, &[most, upper, lower]);
             }
             if sign_bits(simd, all_bits(simd, exceeds(simd, &[most], tame))) == 0 {

@@ -59,7 +59,7 @@ impl<F: Fn() -> W, W: Runs<T, N>, T, const N: usize> WithSimd for Band<'_, F, T,
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) -> Option<()> {
-        // Loads for each pixel set the pace, so wider vectors would gain little.
+        // Loads for each pixel set the pace, so wider vectors gain nothing.
         #[cfg(target_arch = "x86_64")]
         if const { S::F32_LANES > 8 } {
             return self.with_simd(pulp::x86::V3::try_new()?);

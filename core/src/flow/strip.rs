@@ -20,7 +20,7 @@ pub(super) fn source(at: i32, old: usize, new: usize) -> (i32, f32) {
 }
 
 /// Some of the new columns, and the old ones that they lie among.
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub(super) struct Strip {
     /// The old columns, and room to read on past them.
     pub values: [Block; RUNS + if SMALL { 1 } else { 5 }],
@@ -83,6 +83,12 @@ impl Strip {
             _ => {}
         }
         let (starts, weights) = (self.starts.get(run)?, self.right.get(run)?);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = super::gather::avx512(simd)
+            && self.permute(avx512, starts, weights, line).is_some()
+        {
+            return Some(());
+        }
         each_vector(
             simd,
             [bytemuck::must_cast_slice(self.values.as_flattened())],
@@ -111,6 +117,39 @@ struct Shuffles {
 
 #[cfg(target_arch = "x86_64")]
 impl Strip {
+    /// AVX-512 picks from a window of 32 values, and needs no table. Gives up if one is too short.
+    #[inline(always)]
+    fn permute(
+        &self,
+        simd: pulp::x86::V4,
+        starts: &Block<u32>,
+        weights: &Block,
+        line: &mut Block,
+    ) -> Option<()> {
+        use bytemuck::cast;
+        let avx = simd.avx512f;
+        for (vector, &starts @ [first, .., last]) in starts.as_chunks::<16>().0.iter().enumerate() {
+            (last.wrapping_sub(first) < 4 * 31).then_some(())?;
+            let window = self.values.as_flattened().get(first as usize / 4..)?;
+            let [low, high] = cast(*window.first_chunk::<32>()?);
+            let left = avx
+                ._mm512_srli_epi32::<2>(cast(simd.sub_u32s(cast(starts), simd.splat_u32s(first))));
+            let right = avx._mm512_add_epi32(left, avx._mm512_set1_epi32(1));
+            let (left, right) = (
+                avx._mm512_permutex2var_ps(low, left, high),
+                avx._mm512_permutex2var_ps(low, right, high),
+            );
+            let weight = load(simd, weights, vector)?;
+            put(
+                simd,
+                line,
+                vector,
+                lerp(simd, cast(left), weighed(simd, cast(right), weight), weight),
+            )?;
+        }
+        Some(())
+    }
+
     /// Fills the shuffles' tables for groups of this size, and returns it if they all fit.
     #[inline(always)]
     fn plan<const GROUP: usize>(&mut self) -> Option<usize> {
