@@ -102,6 +102,16 @@ impl<'p> Cpu<'p> {
         Cpu { arch: self.arch, pool: None }
     }
 
+    /// The same, but with AVX2 in place of AVX-512 if rows of `width` values would not fill its vectors.
+    #[inline(always)]
+    pub(crate) fn for_rows(self, _width: usize) -> Self {
+        match self.arch {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Arch::V4(avx512) if _width < 16 => Self { arch: Arch::V3(*avx512), ..self },
+            _ => self,
+        }
+    }
+
     /// The name of the SIMD level: `scalar`, `avx2`, `avx512` or `neon`.
     pub fn level(self) -> &'static str {
         match self.arch {

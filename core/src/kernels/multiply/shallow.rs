@@ -8,57 +8,74 @@ use pulp::{Simd, WithSimd};
 /// Computes a strip, if there is a loop for its shape.
 #[inline(always)]
 pub(super) fn cover<S: Simd>(simd: S, strip: &Strip<'_>, out: &mut [f32]) -> Option<Option<()>> {
+    let (depth, width) = (strip.block.depth, strip.width);
     if strip.rows.is_empty() {
         None
+    } else if const { S::F32_LANES == 16 } {
+        match width {
+            16 => first_layer::<S, 1, 0>(simd, strip, out),
+            9..16 => first_layer::<S, 1, 8>(simd, strip, out),
+            _ => None,
+        }
     } else if const { S::F32_LANES == 8 } {
-        by_shape::<S, 1, 2>(simd, strip, out)
-    } else if const { S::F32_LANES == 4 } {
-        by_shape::<S, 2, 4>(simd, strip, out)
+        match (depth, width) {
+            (8, 8) => Some(sweep::<S, 8, 1, 0>(simd, strip, out)),
+            (_, 9..=16) => first_layer::<S, 2, 0>(simd, strip, out),
+            _ => None,
+        }
     } else {
-        None
+        match (depth, width) {
+            (8, 8) => Some(sweep::<S, 8, 2, 0>(simd, strip, out)),
+            (_, 9..=16) => first_layer::<S, 4, 0>(simd, strip, out),
+            _ => None,
+        }
     }
 }
 
-/// `EIGHT` and `SIXTEEN` are the vectors that cover so many columns.
+/// For points and colours, with three or four inputs.
 #[inline(always)]
-fn by_shape<S: Simd, const EIGHT: usize, const SIXTEEN: usize>(
+fn first_layer<S: Simd, const V: usize, const ENDS: usize>(
     simd: S,
     strip: &Strip<'_>,
     out: &mut [f32],
 ) -> Option<Option<()>> {
-    Some(match (strip.block.depth, strip.width) {
-        (3, 9..=16) => sweep::<S, 3, SIXTEEN>(simd, strip, out),
-        (4, 9..=16) => sweep::<S, 4, SIXTEEN>(simd, strip, out),
-        (8, 8) => sweep::<S, 8, EIGHT>(simd, strip, out),
-        _ => return None,
-    })
+    match strip.block.depth {
+        3 => Some(sweep::<S, 3, V, ENDS>(simd, strip, out)),
+        4 => Some(sweep::<S, 4, V, ENDS>(simd, strip, out)),
+        _ => None,
+    }
 }
 
 #[inline(never)]
-fn sweep<S: Simd, const DEPTH: usize, const V: usize>(
+fn sweep<S: Simd, const DEPTH: usize, const V: usize, const ENDS: usize>(
     simd: S,
     strip: &Strip<'_>,
     out: &mut [f32],
 ) -> Option<()> {
-    simd.vectorize(Sweep::<DEPTH, V>(strip, out))
+    simd.vectorize(Sweep::<DEPTH, V, ENDS>(strip, out))
 }
 
-struct Sweep<'a, const DEPTH: usize, const V: usize>(&'a Strip<'a>, &'a mut [f32]);
+struct Sweep<'a, const DEPTH: usize, const V: usize, const ENDS: usize>(
+    &'a Strip<'a>,
+    &'a mut [f32],
+);
 
-impl<const DEPTH: usize, const V: usize> WithSimd for Sweep<'_, DEPTH, V> {
+impl<const DEPTH: usize, const V: usize, const ENDS: usize> WithSimd for Sweep<'_, DEPTH, V, ENDS> {
     type Output = Option<()>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
         // Whole vectors have fixed places, which is faster.
         match self.0.width {
-            width if width < V * S::F32_LANES => self.with_width(simd, width),
+            width if (V > 1 || ENDS > 0) && width < V * S::F32_LANES => {
+                self.with_width(simd, width)
+            }
             _ => self.with_width(simd, V * S::F32_LANES),
         }
     }
 }
 
-impl<const DEPTH: usize, const V: usize> Sweep<'_, DEPTH, V> {
+impl<const DEPTH: usize, const V: usize, const ENDS: usize> Sweep<'_, DEPTH, V, ENDS> {
     #[inline(always)]
     fn with_width<S: Simd>(self, simd: S, width: usize) -> Option<()> {
         let Self(&Strip { block, ref rows, column, .. }, out) = self;
@@ -69,10 +86,10 @@ impl<const DEPTH: usize, const V: usize> Sweep<'_, DEPTH, V> {
         let zeros = [simd.splat_f32s(0.0); V];
         let mut weights = [zeros; DEPTH];
         for (input, row) in weights.iter_mut().enumerate() {
-            *row = load::<S, V>(panel.get(input * stride + offset..)?.get(..width)?)?;
+            *row = load::<S, V, ENDS>(panel.get(input * stride + offset..)?.get(..width)?)?;
         }
         let bias = match block.bias {
-            Some(bias) => load::<S, V>(bias.get(column..)?.get(..width)?)?,
+            Some(bias) => load::<S, V, ENDS>(bias.get(column..)?.get(..width)?)?,
             None => zeros,
         };
         let (sources, out) = (block.sources.get(rows.clone())?, out.get_mut(column..)?);
@@ -86,7 +103,7 @@ impl<const DEPTH: usize, const V: usize> Sweep<'_, DEPTH, V> {
                 }
             }
             let start = (destination as usize).wrapping_mul(out_stride);
-            store(simd, sums, out.get_mut(start..)?.get_mut(..width)?, accumulate)?;
+            store::<S, V, ENDS>(simd, sums, out.get_mut(start..)?.get_mut(..width)?, accumulate)?;
         }
         Some(())
     }

@@ -93,8 +93,11 @@ proptest! {
             depth, bias: job.bias, accumulate: false, out_stride: outputs,
         };
         pulp::Scalar128b.vectorize(Tiles(&block, &mut narrow)).unwrap();
-        pulp::Scalar512b.vectorize(Tiles(&block, &mut wide)).unwrap();
-        prop_assert_eq!((&narrow, &wide), (&expected, &expected));
+        prop_assert_eq!(&narrow, &expected);
+        if outputs > 8 {
+            pulp::Scalar512b.vectorize(Tiles(&block, &mut wide)).unwrap();
+            prop_assert_eq!(&wide, &expected);
+        }
     }
 }
 

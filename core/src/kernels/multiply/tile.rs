@@ -2,6 +2,7 @@
 
 use super::tiling::Block;
 use super::weights::{PANEL, Panel};
+use bytemuck::{cast_slice, cast_slice_mut};
 use core::array::from_fn;
 use core::ops::Range;
 use pulp::{Simd, WithSimd};
@@ -17,10 +18,11 @@ pub(super) struct Strip<'a> {
 /// Covers a strip with tiles of `R` rows and `V` vectors, along with the next `P - 1` panels.
 ///
 /// Where the width is no multiple of the lanes, the last vector overlaps the one before it and
-/// both compute the shared columns. A `NARROW` strip may be less than one vector wide.
+/// both compute the shared columns. A strip that is less than a vector wide has its first and its
+/// last `ENDS` columns in one, which overlap likewise. Otherwise `ENDS` is 0.
 // Out of line, so that each shape has the registers to itself.
 #[inline(never)]
-pub(super) fn sweep<S: Simd, const R: usize, const P: usize, const V: usize, const NARROW: bool>(
+pub(super) fn sweep<S: Simd, const R: usize, const P: usize, const V: usize, const ENDS: usize>(
     simd: S,
     strip: Strip<'_>,
     out: &mut [f32],
@@ -28,16 +30,16 @@ pub(super) fn sweep<S: Simd, const R: usize, const P: usize, const V: usize, con
     if strip.rows.is_empty() {
         return Some(());
     }
-    simd.vectorize(Sweep::<R, P, V, NARROW>(&strip, out))
+    simd.vectorize(Sweep::<R, P, V, ENDS>(&strip, out))
 }
 
-struct Sweep<'a, const R: usize, const P: usize, const V: usize, const NARROW: bool>(
+struct Sweep<'a, const R: usize, const P: usize, const V: usize, const ENDS: usize>(
     &'a Strip<'a>,
     &'a mut [f32],
 );
 
-impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSimd
-    for Sweep<'_, R, P, V, NARROW>
+impl<const R: usize, const P: usize, const V: usize, const ENDS: usize> WithSimd
+    for Sweep<'_, R, P, V, ENDS>
 {
     type Output = Option<()>;
 
@@ -48,14 +50,14 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
         // Knowing that these are small lets the optimiser drop overflow checks.
         let [x_stride, out_stride, depth] =
             [block.x_stride, block.out_stride, block.depth].map(|size| size as u32 as usize);
-        let width = if P > 1 { V * lanes } else { width.min(V * lanes) };
+        let width = if P > 1 || (V == 1 && ENDS == 0) { V * lanes } else { width.min(V * lanes) };
         let mut sources = block.sources.get(rows.clone())?;
         let mut destinations = block.destinations.get(rows.clone())?;
         let (values, out, accumulate) = (block.x, out.get_mut(column..)?, block.accumulate);
 
         let Panel { rows: top, stride, offset } = block.weights.panel(block.first_input, column)?;
-        // Checked here, it drops out of the inner loop.
-        stride.checked_sub(offset).filter(|&room| room >= width)?;
+        // Checked here, these drop out of the inner loop.
+        stride.checked_sub(offset).filter(|&room| room >= width && width >= ENDS)?;
         let (mut weights, mut first) = ([top; P], [[simd.splat_f32s(0.0); V]; P]);
         for (index, (weights, first)) in weights.iter_mut().zip(&mut first).enumerate() {
             if index > 0 {
@@ -64,13 +66,9 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
             }
             if let Some(bias) = block.bias {
                 let bias = bias.get(column + index * PANEL..)?.get(..width)?;
-                *first =
-                    if NARROW { [simd.partial_load_f32s(bias); V] } else { load::<S, V>(bias)? };
+                *first = load::<S, V, ENDS>(bias)?;
             }
         }
-        let mut padded = [0.0; 2 * PANEL];
-        let top = top.get(offset..).unwrap_or_default();
-        let ends = if NARROW { split_end(top, stride, lanes, &mut padded)? } else { [top; 2] };
         // In plain weights the panels share their rows.
         let gap = if stride > PANEL { PANEL } else { 0 };
 
@@ -85,27 +83,15 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
                 let start = (source as usize).wrapping_mul(x_stride);
                 *x = values.get(start..start.wrapping_add(depth))?;
             }
-            let (mut sums, mut input) = ([first; R], 0);
-            if NARROW {
-                for mut rest in ends {
-                    while let (Some(x), Some(row)) = (column_of(&x, input), rest.get(..lanes)) {
-                        add(simd, &mut sums, x, [load::<S, V>(row)?; P]);
-                        input += 1;
-                        let Some(next) = rest.get(stride..) else { break };
-                        rest = next;
-                    }
+            let (mut sums, mut input, mut weights) = ([first; R], 0, weights);
+            while let Some(x) = column_of(&x, input) {
+                let mut row = first;
+                for (index, (row, rest)) in row.iter_mut().zip(&mut weights).enumerate() {
+                    let whole = rest.split_off(..stride)?;
+                    *row = load::<S, V, ENDS>(whole.get(offset + index * gap..)?.get(..width)?)?;
                 }
-            } else {
-                let mut weights = weights;
-                while let Some(x) = column_of(&x, input) {
-                    let mut row = first;
-                    for (index, (row, rest)) in row.iter_mut().zip(&mut weights).enumerate() {
-                        let whole = rest.split_off(..stride)?;
-                        *row = load::<S, V>(whole.get(offset + index * gap..)?.get(..width)?)?;
-                    }
-                    add(simd, &mut sums, x, row);
-                    input += 1;
-                }
+                add(simd, &mut sums, x, row);
+                input += 1;
             }
             for (row, sums) in sums.into_iter().enumerate() {
                 let Some(&row) = destinations.get(row) else { break };
@@ -113,11 +99,7 @@ impl<const R: usize, const P: usize, const V: usize, const NARROW: bool> WithSim
                 let out = out.get_mut(start..start.wrapping_add(P * width))?;
                 for (index, sums) in sums.into_iter().enumerate() {
                     let out = out.get_mut(index * width..)?.get_mut(..width)?;
-                    if NARROW && width < lanes {
-                        store_part(bytemuck::try_cast_slice(&sums).ok()?, out, accumulate);
-                    } else {
-                        store(simd, sums, out, accumulate)?;
-                    }
+                    store::<S, V, ENDS>(simd, sums, out, accumulate)?;
                 }
             }
             sources = sources.get(R..).unwrap_or_default();
@@ -167,8 +149,16 @@ fn lanes<S: Simd, const V: usize>(index: usize, width: usize) -> Option<Range<us
 }
 
 #[inline(always)]
-pub(super) fn load<S: Simd, const V: usize>(values: &[f32]) -> Option<[S::f32s; V]> {
+pub(super) fn load<S: Simd, const V: usize, const ENDS: usize>(
+    values: &[f32],
+) -> Option<[S::f32s; V]> {
     let mut vectors = [bytemuck::Zeroable::zeroed(); V];
+    if ENDS > 0 {
+        let (first, rest) = cast_slice_mut(&mut vectors).split_first_chunk_mut::<ENDS>()?;
+        (*first, *rest.first_chunk_mut::<ENDS>()?) =
+            (*values.first_chunk()?, *values.last_chunk()?);
+        return Some(vectors);
+    }
     for (index, vector) in vectors.iter_mut().enumerate() {
         *vector = *S::as_simd_f32s(values.get(lanes::<S, V>(index, values.len())?)?).0.first()?;
     }
@@ -176,7 +166,7 @@ pub(super) fn load<S: Simd, const V: usize>(values: &[f32]) -> Option<[S::f32s; 
 }
 
 #[inline(always)]
-pub(super) fn store<S: Simd, const V: usize>(
+pub(super) fn store<S: Simd, const V: usize, const ENDS: usize>(
     simd: S,
     mut sums: [S::f32s; V],
     out: &mut [f32],
@@ -184,48 +174,19 @@ pub(super) fn store<S: Simd, const V: usize>(
 ) -> Option<()> {
     // Vectors may overlap, so all are read before any is written.
     if accumulate {
-        for (sum, old) in sums.iter_mut().zip(load::<S, V>(out)?) {
+        for (sum, old) in sums.iter_mut().zip(load::<S, V, ENDS>(out)?) {
             *sum = simd.add_f32s(old, *sum);
         }
+    }
+    if ENDS > 0 {
+        let (first, rest) = cast_slice(&sums).split_first_chunk::<ENDS>()?;
+        *out.first_chunk_mut()? = *first;
+        *out.last_chunk_mut()? = *rest.first_chunk::<ENDS>()?;
+        return Some(());
     }
     for (index, sum) in sums.into_iter().enumerate() {
         let lanes = lanes::<S, V>(index, out.len())?;
         *S::as_mut_simd_f32s(out.get_mut(lanes)?).0.first_mut()? = sum;
     }
     Some(())
-}
-
-/// Stores less than a vector, in pieces of 8, 4, 2 and 1. Masked stores are slower.
-#[inline(always)]
-fn store_part(mut sums: &[f32], mut out: &mut [f32], accumulate: bool) {
-    #[inline(always)]
-    fn piece<const N: usize>(
-        sums: &mut &[f32],
-        out: &mut &mut [f32],
-        accumulate: bool,
-    ) -> Option<()> {
-        let (&piece, rest) = sums.split_first_chunk::<N>()?;
-        let to = out.split_off_mut(..N)?.first_chunk_mut::<N>()?;
-        (*to, *sums) =
-            (if accumulate { from_fn(|lane| to[lane] + piece[lane]) } else { piece }, rest);
-        Some(())
-    }
-    piece::<8>(&mut sums, &mut out, accumulate);
-    piece::<4>(&mut sums, &mut out, accumulate);
-    piece::<2>(&mut sums, &mut out, accumulate);
-    piece::<1>(&mut sums, &mut out, accumulate);
-}
-
-/// A narrow row is loaded as a whole vector, whose other lanes are never stored. The last rows
-/// would reach past the weights, so they are read from a padded copy, which is the second part.
-#[inline(always)]
-fn split_end<'a>(
-    rows: &'a [f32],
-    stride: usize,
-    lanes: usize,
-    padded: &'a mut [f32; 2 * PANEL],
-) -> Option<[&'a [f32]; 2]> {
-    let safe = (rows.len() + 1).saturating_sub(lanes).checked_next_multiple_of(stride)?;
-    padded.iter_mut().zip(rows.get(safe..).unwrap_or_default()).for_each(|(to, &from)| *to = from);
-    Some([rows, padded])
 }

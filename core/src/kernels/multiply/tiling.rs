@@ -49,7 +49,8 @@ impl<'a> Block<'a> {
         if !SMALL && self.weights.outputs() == 1 {
             return self.dots(cpu, out);
         }
-        cpu.dispatch(Tiles(self, out)).ok_or(BROKEN)
+        // Half a vector is enough, since a narrow tile holds both ends of its rows.
+        cpu.for_rows(2 * self.weights.outputs() - 1).dispatch(Tiles(self, out)).ok_or(BROKEN)
     }
 
     fn dots(&self, cpu: Cpu<'_>, out: &mut [f32]) -> Result {
@@ -93,10 +94,10 @@ impl WithSimd for Tiles<'_> {
             }
             // `tiles!(rows x panels x vectors, ..)` covers some rows of a strip with one shape.
             macro_rules! tiles {
-                ($r:literal x $p:literal x $v:literal $($narrow:ident)?, $rows:expr) => {{
+                ($r:literal x $p:literal x $v:literal $(ends $ends:literal)?, $rows:expr) => {{
                     let rows: Range<usize> = $rows;
                     let strip = Strip { block, rows, column, width };
-                    sweep::<S, $r, $p, $v, { !stringify!($($narrow)?).is_empty() }>(simd, strip, out)?
+                    sweep::<S, $r, $p, $v, { 0 $(+ $ends)? }>(simd, strip, out)?
                 }};
             }
             let whole = |panels: usize| {
@@ -109,13 +110,18 @@ impl WithSimd for Tiles<'_> {
                     tiles!(6 x 4 x 1, 0..tall);
                     tiles!(1 x 4 x 1, tall..rows);
                     panels = 4;
+                } else if whole(3) {
+                    tiles!(6 x 3 x 1, 0..rows);
+                    panels = 3;
                 } else if whole(2) {
                     tiles!(6 x 2 x 1, 0..rows);
                     panels = 2;
                 } else if width > PANEL {
                     tiles!(6 x 1 x 2, 0..rows);
+                } else if width == PANEL {
+                    tiles!(8 x 1 x 1, 0..rows);
                 } else {
-                    tiles!(8 x 1 x 1 narrow, 0..rows);
+                    tiles!(8 x 1 x 1 ends 8, 0..rows);
                 }
                 column += panels * width;
                 continue;
@@ -128,14 +134,18 @@ impl WithSimd for Tiles<'_> {
                 match width {
                     17.. => tiles!(4 x 1 x 3, 0..rows),
                     9.. => tiles!(6 x 1 x 2, 0..high),
-                    _ => tiles!(8 x 1 x 1 narrow, 0..rows),
+                    8 => tiles!(8 x 1 x 1, 0..rows),
+                    4.. => tiles!(8 x 1 x 1 ends 4, 0..rows),
+                    2.. => tiles!(8 x 1 x 1 ends 2, 0..rows),
+                    _ => tiles!(8 x 1 x 1 ends 1, 0..rows),
                 }
             } else {
                 match width {
                     17.. => tiles!(4 x 1 x 6, 0..rows),
                     9.. => tiles!(6 x 1 x 4, 0..high),
                     5.. => tiles!(6 x 1 x 2, 0..rows),
-                    _ => tiles!(8 x 1 x 1 narrow, 0..rows),
+                    2.. => tiles!(8 x 1 x 1 ends 2, 0..rows),
+                    _ => tiles!(8 x 1 x 1 ends 1, 0..rows),
                 }
             }
             column += width;
@@ -144,9 +154,9 @@ impl WithSimd for Tiles<'_> {
                 let first = column - 4 * PANEL;
                 let strip = Strip { block, rows: tall..rows, column: first, width };
                 if const { S::F32_LANES == 8 } {
-                    sweep::<S, 1, 4, 2, false>(simd, strip, out)?;
+                    sweep::<S, 1, 4, 2, 0>(simd, strip, out)?;
                 } else {
-                    sweep::<S, 1, 4, 4, false>(simd, strip, out)?;
+                    sweep::<S, 1, 4, 4, 0>(simd, strip, out)?;
                 }
             }
         }

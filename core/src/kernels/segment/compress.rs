@@ -46,7 +46,7 @@ where
     for block in runs.chunks(32) {
         let mut lanes = [0u32; LANES];
         for run in block {
-            prefetch(run, 1024 / size_of::<T>());
+            prefetch(run, 4096 / size_of::<T>());
             for (lane, value) in lanes.iter_mut().zip(run) {
                 *lane = (*lane << 1).wrapping_add(u32::from(*value != T::default()));
             }

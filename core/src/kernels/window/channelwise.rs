@@ -133,7 +133,7 @@ impl Job<'_> {
                     let len = if interior.contains(&at) { interior.end - at } else { 1 };
                     let run = self.outputs(fold, row, at, len);
                     let sweep = Sweep(&run, out.at_mut(at * self.channels..)?);
-                    cpu.dispatch(sweep).ok_or(Error::internal("window"))?;
+                    cpu.for_rows(self.channels).dispatch(sweep).ok_or(Error::internal("window"))?;
                     at += len;
                 }
                 self.activation.apply(cpu, out);
@@ -197,18 +197,21 @@ impl<F: Fold> WithSimd for Sweep<'_, F> {
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
         let Self(run, out) = self;
         let channels = run.job.channels;
-        let [fours, ones] = [4, 1].map(|vectors| channels - channels % (vectors * S::F32_LANES));
+        let fours = channels - channels % (4 * S::F32_LANES);
         let (pairs, quads) = (run.len - run.len % 2, run.len - run.len % 4);
         tiles::<F, S, 2, 4>(simd, run, 0..pairs, 0..fours, out)?;
         tiles::<F, S, 1, 4>(simd, run, pairs..run.len, 0..fours, out)?;
-        tiles::<F, S, 4, 1>(simd, run, 0..quads, fours..ones, out)?;
-        tiles::<F, S, 1, 1>(simd, run, quads..run.len, fours..ones, out)?;
-        tiles::<F, _, 4, 1>(Scalar, run, 0..quads, ones..channels, out)?;
-        tiles::<F, _, 1, 1>(Scalar, run, quads..run.len, ones..channels, out)
+        if channels < S::F32_LANES {
+            tiles::<F, _, 4, 1>(Scalar, run, 0..quads, 0..channels, out)?;
+            return tiles::<F, _, 1, 1>(Scalar, run, quads..run.len, 0..channels, out);
+        }
+        tiles::<F, S, 4, 1>(simd, run, 0..quads, fours..channels, out)?;
+        tiles::<F, S, 1, 1>(simd, run, quads..run.len, fours..channels, out)
     }
 }
 
-/// Computes some outputs and channels of a run, `P` outputs and `V` vectors at a time.
+/// Computes some outputs and channels of a run, `P` outputs and `V` vectors at a time. Where the
+/// channels do not come out even, the last tile overlaps the one before it.
 #[inline(always)]
 fn tiles<F: Fold, S: Simd, const P: usize, const V: usize>(
     simd: S,
@@ -229,6 +232,7 @@ fn tiles<F: Fold, S: Simd, const P: usize, const V: usize>(
     let start = [simd.splat_f32s(F::START); V];
     let (mut output, mut channel) = (outputs.start, channels.start);
     while output < outputs.end && channel < channels.end {
+        channel = channel.min(channels.end.checked_sub(len)?);
         let mut sums = [job.bias.map_or(Some(start), |bias| load(bias, channel))?; P];
         let mut plane = run.from;
         advance(&mut plane, [output.wrapping_mul(run.next).wrapping_add(channel), channel]);

@@ -71,6 +71,8 @@ pub fn reduce_groups(
     ensure(width.checked_rem(heads) == Some(0), "the heads must divide the width")?;
     let job = Job { how, groups, x, width: narrow("width", width)?, weights, heads };
     let cost = groups.items.len().saturating_mul(width).saturating_mul(4);
+    // The halves of a tile overlap less with shorter vectors, which pays below four long ones.
+    let cpu = cpu.for_rows(width / heads.max(1) / 4);
     cpu.split_rows(out, width, cost, |first, out| cpu.dispatch(Share { job: &job, first, out }))
 }
 
