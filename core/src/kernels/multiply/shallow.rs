@@ -1,7 +1,7 @@
 //! Products with so few inputs that the weights stay in registers, as in a network's first layers.
 //! Setting up a tile would cost more than their sums.
 
-use super::tile::{Strip, load, store};
+use super::tile::{Strip, add, apart, load, store};
 use super::weights::Panel;
 use pulp::{Simd, WithSimd};
 
@@ -19,13 +19,13 @@ pub(super) fn cover<S: Simd>(simd: S, strip: &Strip<'_>, out: &mut [f32]) -> Opt
         }
     } else if const { S::F32_LANES == 8 } {
         match (depth, width) {
-            (8, 8) => Some(sweep::<S, 8, 1, 0>(simd, strip, out)),
+            (8, 8) => Some(apart(simd, Sweep::<8, 1, 0>(strip, out))),
             (_, 9..=16) => first_layer::<S, 2, 0>(simd, strip, out),
             _ => None,
         }
     } else {
         match (depth, width) {
-            (8, 8) => Some(sweep::<S, 8, 2, 0>(simd, strip, out)),
+            (8, 8) => Some(apart(simd, Sweep::<8, 2, 0>(strip, out))),
             (_, 9..=16) => first_layer::<S, 4, 0>(simd, strip, out),
             _ => None,
         }
@@ -40,19 +40,10 @@ fn first_layer<S: Simd, const V: usize, const ENDS: usize>(
     out: &mut [f32],
 ) -> Option<Option<()>> {
     match strip.block.depth {
-        3 => Some(sweep::<S, 3, V, ENDS>(simd, strip, out)),
-        4 => Some(sweep::<S, 4, V, ENDS>(simd, strip, out)),
+        3 => Some(apart(simd, Sweep::<3, V, ENDS>(strip, out))),
+        4 => Some(apart(simd, Sweep::<4, V, ENDS>(strip, out))),
         _ => None,
     }
-}
-
-#[inline(never)]
-fn sweep<S: Simd, const DEPTH: usize, const V: usize, const ENDS: usize>(
-    simd: S,
-    strip: &Strip<'_>,
-    out: &mut [f32],
-) -> Option<()> {
-    simd.vectorize(Sweep::<DEPTH, V, ENDS>(strip, out))
 }
 
 struct Sweep<'a, const DEPTH: usize, const V: usize, const ENDS: usize>(
@@ -98,9 +89,7 @@ impl<const DEPTH: usize, const V: usize, const ENDS: usize> Sweep<'_, DEPTH, V, 
                 *x.get((source as usize).wrapping_mul(x_stride)..)?.first_chunk()?;
             let mut sums = bias;
             for (x, row) in x.into_iter().zip(weights) {
-                for (sum, weight) in sums.iter_mut().zip(row) {
-                    *sum = simd.mul_add_e_f32s(simd.splat_f32s(x), weight, *sum);
-                }
+                add(simd, &mut sums, x, &row);
             }
             let start = (destination as usize).wrapping_mul(out_stride);
             store::<S, V, ENDS>(simd, sums, out.get_mut(start..)?.get_mut(..width)?, accumulate)?;

@@ -37,7 +37,7 @@ proptest! {
     fn every_option_agrees_with_plain_loops(
         rows in prop_oneof![0..15usize, 90..110usize],
         inputs in prop_oneof![0..9usize, 3..5usize, Just(8), 60..135usize],
-        outputs in prop_oneof![0..35usize, Just(8), Just(1), 9..17usize, 60..150usize],
+        outputs in prop_oneof![0..35usize, Just(8), Just(1), 9..17usize, 33..150usize],
         [gather, scatter, accumulate, biased, relu, packed] in any::<[bool; 6]>(),
         [kind, x_gap, out_gap] in [0..3usize, 0..3, 0..3],
     ) {

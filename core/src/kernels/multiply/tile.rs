@@ -15,62 +15,60 @@ pub(super) struct Strip<'a> {
     pub width: usize,
 }
 
-/// Covers a strip with tiles of `R` rows and `V` vectors, along with the next `P - 1` panels.
+/// Tiles of `R` rows. Each has `V` vectors of a strip, and `L` of each of the `P` panels before it.
 ///
 /// Where the width is no multiple of the lanes, the last vector overlaps the one before it and
 /// both compute the shared columns. A strip that is less than a vector wide has its first and its
 /// last `ENDS` columns in one, which overlap likewise. Otherwise `ENDS` is 0.
-// Out of line, so that each shape has the registers to itself.
+pub(super) struct Sweep<
+    'a,
+    const R: usize,
+    const P: usize,
+    const L: usize,
+    const V: usize,
+    const ENDS: usize,
+>(pub Strip<'a>, pub &'a mut [f32]);
+
+/// Out of line, so that each shape of tile has the registers to itself.
 #[inline(never)]
-pub(super) fn sweep<S: Simd, const R: usize, const P: usize, const V: usize, const ENDS: usize>(
-    simd: S,
-    strip: Strip<'_>,
-    out: &mut [f32],
-) -> Option<()> {
-    if strip.rows.is_empty() {
-        return Some(());
-    }
-    simd.vectorize(Sweep::<R, P, V, ENDS>(&strip, out))
+pub(super) fn apart<S: Simd, K: WithSimd>(simd: S, kernel: K) -> K::Output {
+    simd.vectorize(kernel)
 }
 
-struct Sweep<'a, const R: usize, const P: usize, const V: usize, const ENDS: usize>(
-    &'a Strip<'a>,
-    &'a mut [f32],
-);
-
-impl<const R: usize, const P: usize, const V: usize, const ENDS: usize> WithSimd
-    for Sweep<'_, R, P, V, ENDS>
+impl<const R: usize, const P: usize, const L: usize, const V: usize, const ENDS: usize> WithSimd
+    for Sweep<'_, R, P, L, V, ENDS>
 {
     type Output = Option<()>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<()> {
-        let Self(&Strip { block, ref rows, column, width }, out) = self;
-        let lanes = S::F32_LANES;
+        let Self(Strip { block, rows, column, width }, out) = self;
         // Knowing that these are small lets the optimiser drop overflow checks.
         let [x_stride, out_stride, depth] =
             [block.x_stride, block.out_stride, block.depth].map(|size| size as u32 as usize);
-        let width = if P > 1 || (V == 1 && ENDS == 0) { V * lanes } else { width.min(V * lanes) };
+        let (most, start) = (V * S::F32_LANES, column.checked_sub(P * PANEL)?);
+        let width = if ENDS == 0 && (V == 1 || (P > 0 && V == L)) { most } else { width.min(most) };
         let mut sources = block.sources.get(rows.clone())?;
-        let mut destinations = block.destinations.get(rows.clone())?;
-        let (values, out, accumulate) = (block.x, out.get_mut(column..)?, block.accumulate);
+        let mut destinations = block.destinations.get(rows)?;
+        let (values, out, accumulate) = (block.x, out.get_mut(start..)?, block.accumulate);
 
-        let Panel { rows: top, stride, offset } = block.weights.panel(block.first_input, column)?;
-        // Checked here, these drop out of the inner loop.
-        stride.checked_sub(offset).filter(|&room| room >= width && width >= ENDS)?;
-        let (mut weights, mut first) = ([top; P], [[simd.splat_f32s(0.0); V]; P]);
-        for (index, (weights, first)) in weights.iter_mut().zip(&mut first).enumerate() {
-            if index > 0 {
-                let next = block.weights.panel(block.first_input, column + index * PANEL)?;
-                *weights = next.rows;
-            }
-            if let Some(bias) = block.bias {
-                let bias = bias.get(column + index * PANEL..)?.get(..width)?;
-                *first = load::<S, V, ENDS>(bias)?;
-            }
-        }
+        let own = block.weights.panel(block.first_input, column)?;
+        let Panel { stride, offset, .. } = block.weights.panel(block.first_input, start)?;
         // In plain weights the panels share their rows.
         let gap = if stride > PANEL { PANEL } else { 0 };
+        // Checked here, these drop out of the inner loop.
+        own.stride.checked_sub(own.offset).filter(|&room| room >= width && width >= ENDS)?;
+        let zero = simd.splat_f32s(0.0);
+        let (mut before, mut front, mut back) = ([own.rows; P], [[zero; L]; P], [zero; V]);
+        for (index, (rows, front)) in before.iter_mut().zip(&mut front).enumerate() {
+            *rows = block.weights.panel(block.first_input, start + index * PANEL)?.rows;
+            if let Some(bias) = block.bias {
+                *front = load::<S, L, 0>(bias.get(start + index * PANEL..)?.get(..PANEL)?)?;
+            }
+        }
+        if let Some(bias) = block.bias {
+            back = load::<S, V, ENDS>(bias.get(column..)?.get(..width)?)?;
+        }
 
         while let Some(&last) = sources.last() {
             // Missing rows repeat the last, and are not stored.
@@ -83,24 +81,40 @@ impl<const R: usize, const P: usize, const V: usize, const ENDS: usize> WithSimd
                 let start = (source as usize).wrapping_mul(x_stride);
                 *x = values.get(start..start.wrapping_add(depth))?;
             }
-            let (mut sums, mut input, mut weights) = ([first; R], 0, weights);
+            let (mut fronts, mut backs) = ([front; R], [back; R]);
+            let (mut input, mut before, mut rest) = (0, before, own.rows);
             while let Some(x) = column_of(&x, input) {
-                let mut row = first;
-                for (index, (row, rest)) in row.iter_mut().zip(&mut weights).enumerate() {
+                let mut front = front;
+                for (index, (row, rest)) in front.iter_mut().zip(&mut before).enumerate() {
                     let whole = rest.split_off(..stride)?;
-                    *row = load::<S, V, ENDS>(whole.get(offset + index * gap..)?.get(..width)?)?;
+                    *row = load::<S, L, 0>(whole.get(offset + index * gap..)?.get(..PANEL)?)?;
                 }
-                add(simd, &mut sums, x, row);
+                let whole = rest.split_off(..own.stride)?;
+                let back = load::<S, V, ENDS>(whole.get(own.offset..)?.get(..width)?)?;
+                for row in 0..R {
+                    add(simd, fronts[row].as_flattened_mut(), *x[row], front.as_flattened());
+                    add(simd, &mut backs[row], *x[row], &back);
+                }
                 input += 1;
             }
-            for (row, sums) in sums.into_iter().enumerate() {
-                let Some(&row) = destinations.get(row) else { break };
-                let start = (row as usize).wrapping_mul(out_stride);
-                let out = out.get_mut(start..start.wrapping_add(P * width))?;
-                for (index, sums) in sums.into_iter().enumerate() {
-                    let out = out.get_mut(index * width..)?.get_mut(..width)?;
-                    store::<S, V, ENDS>(simd, sums, out, accumulate)?;
+            for row in 0..R {
+                let Some(&destination) = destinations.get(row) else { break };
+                let start = (destination as usize).wrapping_mul(out_stride);
+                let out = out.get_mut(start..start.wrapping_add(P * PANEL + width))?;
+                for (index, &sums) in fronts[row].iter().enumerate() {
+                    store::<S, L, 0>(
+                        simd,
+                        sums,
+                        out.get_mut(index * PANEL..)?.get_mut(..PANEL)?,
+                        accumulate,
+                    )?;
                 }
+                store::<S, V, ENDS>(
+                    simd,
+                    backs[row],
+                    out.get_mut(P * PANEL..)?.get_mut(..width)?,
+                    accumulate,
+                )?;
             }
             sources = sources.get(R..).unwrap_or_default();
             destinations = destinations.get(R..).unwrap_or_default();
@@ -122,19 +136,11 @@ pub(super) fn column_of<'a, T, const R: usize>(
     Some(column)
 }
 
-/// Adds the products of one input to every sum.
+/// Adds the products of one input to a row's sums.
 #[inline(always)]
-fn add<S: Simd, const R: usize, const P: usize, const V: usize>(
-    simd: S,
-    sums: &mut [[[S::f32s; V]; P]; R],
-    x: [&f32; R],
-    weights: [[S::f32s; V]; P],
-) {
-    for (sums, &x) in sums.iter_mut().zip(x) {
-        let x = simd.splat_f32s(x);
-        for (sum, &weight) in sums.as_flattened_mut().iter_mut().zip(weights.as_flattened()) {
-            *sum = simd.mul_add_e_f32s(x, weight, *sum);
-        }
+pub(super) fn add<S: Simd>(simd: S, sums: &mut [S::f32s], x: f32, weights: &[S::f32s]) {
+    for (sum, &weight) in sums.iter_mut().zip(weights) {
+        *sum = simd.mul_add_e_f32s(simd.splat_f32s(x), weight, *sum);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Covers a block of a product with the tiles that suit a level's registers.
 
 use super::blocks::ROWS;
-use super::tile::{Strip, sweep};
+use super::tile::{Strip, Sweep, apart};
 use super::weights::{PANEL, Weights};
 use super::{Multiply, dot_rows};
 use crate::cpu::{Cpu, SMALL};
@@ -92,73 +92,82 @@ impl WithSimd for Tiles<'_> {
                 column += width;
                 continue;
             }
-            // `tiles!(rows x panels x vectors, ..)` covers some rows of a strip with one shape.
+            // `tiles!(rows x (panels before x vectors of each + own vectors), ..)` covers some rows
+            // of the strip at `column` with one shape.
             macro_rules! tiles {
-                ($r:literal x $p:literal x $v:literal $(ends $ends:literal)?, $rows:expr) => {{
+                ($r:literal x $v:literal $(ends $ends:literal)?, $rows:expr) => {
+                    tiles!($r x (0 x 1 + $v $(ends $ends)?), $rows)
+                };
+                ($r:literal x ($p:literal x $l:literal + $v:literal $(ends $ends:literal)?), $rows:expr) => {{
                     let rows: Range<usize> = $rows;
-                    let strip = Strip { block, rows, column, width };
-                    sweep::<S, $r, $p, $v, { 0 $(+ $ends)? }>(simd, strip, out)?
+                    if !rows.is_empty() {
+                        let width = block.weights.panel_width(column);
+                        let strip = Strip { block, rows, column, width };
+                        apart(simd, Sweep::<$r, $p, $l, $v, { 0 $(+ $ends)? }>(strip, out))?
+                    }
                 }};
             }
-            let whole = |panels: usize| {
-                let last = column + (panels - 1) * PANEL;
-                last < outputs && block.weights.panel_width(last) == PANEL
-            };
             if const { S::F32_LANES == 16 } {
-                let mut panels = 1;
-                if whole(4) {
-                    tiles!(6 x 4 x 1, 0..tall);
-                    tiles!(1 x 4 x 1, tall..rows);
-                    panels = 4;
-                } else if whole(3) {
-                    tiles!(6 x 3 x 1, 0..rows);
-                    panels = 3;
-                } else if whole(2) {
-                    tiles!(6 x 2 x 1, 0..rows);
-                    panels = 2;
-                } else if width > PANEL {
-                    tiles!(6 x 1 x 2, 0..rows);
-                } else if width == PANEL {
-                    tiles!(8 x 1 x 1, 0..rows);
+                // A tile of one vector waits for its loads, so none is left over at the end.
+                let (left, first) = (outputs - column, column);
+                let columns = if left <= 64 {
+                    left
+                } else if left <= 80 {
+                    48
                 } else {
-                    tiles!(8 x 1 x 1 ends 8, 0..rows);
+                    64
+                };
+                while column + block.weights.panel_width(column) < first + columns {
+                    column += PANEL;
                 }
-                column += panels * width;
+                match columns {
+                    ..16 => tiles!(8 x 1 ends 8, 0..rows),
+                    16 => tiles!(8 x 1, 0..rows),
+                    17..=24 => tiles!(6 x 2, 0..rows),
+                    25..32 => tiles!(6 x (1 x 1 + 1 ends 8), 0..rows),
+                    32 => tiles!(6 x (1 x 1 + 1), 0..rows),
+                    33..=40 => tiles!(6 x (1 x 1 + 2), 0..rows),
+                    41..48 => tiles!(6 x (2 x 1 + 1 ends 8), 0..rows),
+                    48 => tiles!(6 x (2 x 1 + 1), 0..rows),
+                    49..=56 => tiles!(6 x (2 x 1 + 2), 0..rows),
+                    57..64 => tiles!(6 x (3 x 1 + 1 ends 8), 0..rows),
+                    _ => {
+                        tiles!(6 x (3 x 1 + 1), 0..tall);
+                        tiles!(1 x (3 x 1 + 1), tall..rows);
+                    }
+                }
+                column = first + columns;
                 continue;
             }
-            if tall < rows && column >= wide_end && whole(4) {
+            let fourth = column + 3 * PANEL;
+            let four_whole = fourth < outputs && block.weights.panel_width(fourth) == PANEL;
+            if tall < rows && column >= wide_end && four_whole {
                 wide_end = column + 4 * PANEL;
             }
             let high = if column < wide_end { tall } else { rows };
+            // The last rows go last, so that a shared destination gets its products in order.
+            let last_rows = if column + width == wide_end { tall..rows } else { 0..0 };
             if const { S::F32_LANES == 8 } {
                 match width {
-                    17.. => tiles!(4 x 1 x 3, 0..rows),
-                    9.. => tiles!(6 x 1 x 2, 0..high),
-                    8 => tiles!(8 x 1 x 1, 0..rows),
-                    4.. => tiles!(8 x 1 x 1 ends 4, 0..rows),
-                    2.. => tiles!(8 x 1 x 1 ends 2, 0..rows),
-                    _ => tiles!(8 x 1 x 1 ends 1, 0..rows),
+                    17.. => tiles!(4 x 3, 0..rows),
+                    9.. => tiles!(6 x 2, 0..high),
+                    8 => tiles!(8 x 1, 0..rows),
+                    4.. => tiles!(8 x 1 ends 4, 0..rows),
+                    2.. => tiles!(8 x 1 ends 2, 0..rows),
+                    _ => tiles!(8 x 1 ends 1, 0..rows),
                 }
+                tiles!(1 x (3 x 2 + 2), last_rows);
             } else {
                 match width {
-                    17.. => tiles!(4 x 1 x 6, 0..rows),
-                    9.. => tiles!(6 x 1 x 4, 0..high),
-                    5.. => tiles!(6 x 1 x 2, 0..rows),
-                    2.. => tiles!(8 x 1 x 1 ends 2, 0..rows),
-                    _ => tiles!(8 x 1 x 1 ends 1, 0..rows),
+                    17.. => tiles!(4 x 6, 0..rows),
+                    9.. => tiles!(6 x 4, 0..high),
+                    5.. => tiles!(6 x 2, 0..rows),
+                    2.. => tiles!(8 x 1 ends 2, 0..rows),
+                    _ => tiles!(8 x 1 ends 1, 0..rows),
                 }
+                tiles!(1 x (3 x 4 + 4), last_rows);
             }
             column += width;
-            // The last rows go last, so that a shared destination gets its products in order.
-            if column == wide_end {
-                let first = column - 4 * PANEL;
-                let strip = Strip { block, rows: tall..rows, column: first, width };
-                if const { S::F32_LANES == 8 } {
-                    sweep::<S, 1, 4, 2, 0>(simd, strip, out)?;
-                } else {
-                    sweep::<S, 1, 4, 4, 0>(simd, strip, out)?;
-                }
-            }
         }
         Some(())
     }
