@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = Path(os.environ["GRAFLOW_CASES"]) if "GRAFLOW_CASES" in os.environ else None
+COLUMNS = "| work | graflow | peer | peer's time | speed-up | target |"
 
 
 def fastest(work: Callable[[], object]) -> float:
@@ -33,7 +34,7 @@ def graflow(name: str, folder: Path, *arguments: str) -> dict[str, float]:
 def heading(title: str) -> None:
     """Starts a Markdown table."""
     print(f"\n### {title}\n")
-    print("| work | graflow | peer | peer's time | speed-up | target |")
+    print(COLUMNS)
     print("|---|--:|---|--:|--:|---|")
 
 
