@@ -4,5 +4,6 @@ mod flow;
 mod hetero;
 mod onnx;
 mod opgraph;
+mod recorded;
 mod sparse;
 mod tree;

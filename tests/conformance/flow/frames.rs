@@ -1,14 +1,12 @@
 //! Whole frames bit for bit, and the files that must be refused.
 
+use crate::recorded::Arrays;
 use graflow::core::flow::{Frame, FrameCapacity};
 use graflow::core::memory::DType;
 use graflow::flow::{FrameFiles, FramePaths};
 use graflow::{Array, Buffer, Result, numpy};
 use graflow_tests::json;
-use std::collections::HashMap;
 use std::path::Path;
-
-type Arrays = HashMap<String, Array>;
 
 pub fn good(folder: &Path) -> usize {
     if !folder.is_dir() {

@@ -1,16 +1,16 @@
 //! The warp against scipy, the colour wheel against flow_vis and the metrics against numpy.
 
+use crate::recorded::arrays;
 use graflow::core::flow::{Border, Flow, Image, Layout, color_wheel, endpoint_error, warp};
-use graflow::{Array, Cpu, file, numpy};
+use graflow::{Cpu, file};
 use graflow_tests::{assert_close, floats};
-use std::collections::HashMap;
 use std::path::Path;
 
 pub fn check(path: &Path) -> usize {
     if file::extension(path) != "npz" {
         return 0;
     }
-    let arrays: HashMap<String, Array> = numpy::read_npz(path).unwrap().into_iter().collect();
+    let arrays = arrays(path);
     let [flow, truth, predicted] = ["flow", "gt", "pred"]
         .map(|name| Flow::from_tensor(arrays[name].view(), Layout::Planar).unwrap());
     let image = Image::<f32>::from_tensor(arrays["image"].view(), Layout::Interleaved).unwrap();

@@ -1,5 +1,6 @@
 //! Graphs, solves and warps against NeuralTracking and UNFaceFlow, and the accuracy of `track`.
 
+use crate::recorded::{self, Arrays};
 use bytemuck::cast_slice;
 use graflow::deform::{FramePair, GraphPart, PairFiles, Tracker};
 use graflow::flow::{read_depth, read_flow};
@@ -7,10 +8,7 @@ use graflow::{Array, Cpu, numpy};
 use graflow_core::deform::*;
 use graflow_core::flow::{Flow, Intrinsics};
 use graflow_tests::{Cases, assert_close, floats, integers, json};
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-
-type Arrays = HashMap<String, Array>;
 
 pub fn run(cases: &mut Cases) {
     cases.each("graph_bins", graph_files);
@@ -24,7 +22,7 @@ pub fn run(cases: &mut Cases) {
 }
 
 fn arrays(path: PathBuf) -> Option<Arrays> {
-    path.exists().then(|| numpy::read_npz(path).unwrap().into_iter().collect())
+    path.exists().then(|| recorded::arrays(path))
 }
 
 fn ids(array: &Array) -> Vec<u32> {

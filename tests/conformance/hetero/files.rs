@@ -1,6 +1,7 @@
 //! What a file holds, at any address and after being written again.
 
-use super::{items, number, structure};
+use super::structure;
+use crate::recorded::{list, number};
 use graflow::core::hetero::dgl::{self, File, Version};
 use graflow::core::hetero::{Direction, Features, Owner};
 use graflow::core::memory::DType;
@@ -30,8 +31,7 @@ pub fn check(path: &Path) -> usize {
         assert_eq!(graph.view().size().edges, number(&expected["total_edges"][index]));
     }
     contents(&file, &expected);
-    for graph in
-        items(&expected["graphs"]).iter().filter(|graph| !graph["stored_formats"].is_null())
+    for graph in list(&expected["graphs"]).iter().filter(|graph| !graph["stored_formats"].is_null())
     {
         let relations =
             file.graph(number(&graph["index"])).unwrap().relations().map(Result::unwrap);
@@ -51,7 +51,7 @@ pub fn check(path: &Path) -> usize {
 
 fn contents(file: &File<'_>, expected: &Value) {
     features(file.labels(), &expected["labels"]);
-    for expected in items(&expected["graphs"]) {
+    for expected in list(&expected["graphs"]) {
         let stored = file.graph(number(&expected["index"])).unwrap();
         let graph = HeteroGraph::from_stored(&stored).unwrap();
         assert_eq!(dtype(graph.id_type), expected["idtype"]);
@@ -59,7 +59,7 @@ fn contents(file: &File<'_>, expected: &Value) {
             assert_eq!(*value, expected[key], "{key}");
         }
         for (key, owner) in [("ndata", Owner::Nodes as fn(_) -> _), ("edata", Owner::Edges)] {
-            for (at, expected) in items(&expected[key]).iter().enumerate() {
+            for (at, expected) in list(&expected[key]).iter().enumerate() {
                 features(stored.attributes().features(owner(at)).unwrap(), expected);
                 features(graph.attributes().features(owner(at)).unwrap(), expected);
             }
@@ -81,7 +81,7 @@ fn features(found: Features<'_>, expected: &Value) {
         let array = Array::from(found.get(name).unwrap());
         assert_eq!(dtype(array.dtype()), expected["dtype"], "{name}");
         assert_eq!(Value::from(&**array.shape()), expected["shape"], "{name}");
-        let values = items(&expected["values"]).iter();
+        let values = list(&expected["values"]).iter();
         match array.dtype() {
             DType::F16 | DType::Bf16 | DType::F32 | DType::F64 => {
                 assert_eq!(

@@ -23,18 +23,6 @@ fn hetero() {
     cases.finish();
 }
 
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn number(value: &Value) -> usize {
-    value.as_u64().unwrap() as usize
-}
-
-fn ids(value: &Value) -> Vec<u32> {
-    items(value).iter().map(|id| number(id) as u32).collect()
-}
-
 /// `items` as one list for each type or relation.
 fn split(starts: &[u32], items: &[u32]) -> Value {
     starts.windows(2).map(|run| Value::from(&items[run[0] as usize..run[1] as usize])).collect()

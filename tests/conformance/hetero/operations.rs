@@ -1,6 +1,7 @@
 //! Every recorded operation, on the first graph of its file.
 
-use super::{ids, items, number, split, structure};
+use super::{split, structure};
+use crate::recorded::{list, number, numbers};
 use graflow::core::hetero::{Direction, Edge, Graph, Nodes};
 use graflow::core::kernels::segment::Reduction;
 use graflow::hetero::{GraphFile, HeteroGraph, Subgraph};
@@ -15,7 +16,7 @@ pub fn check(path: &Path) -> usize {
     }
     let (case, graphs) =
         (json(path.with_extension("json")), GraphFile::open(path).unwrap().graphs().unwrap());
-    for op in items(&case["ops"]) {
+    for op in list(&case["ops"]) {
         let (name, args, expected) = (op["op"].as_str().unwrap(), &op["args"], &op["result"]);
         if name == "message_passing" {
             messages(&graphs[0], args, expected).unwrap();
@@ -30,18 +31,19 @@ pub fn check(path: &Path) -> usize {
             None => assert_eq!(found, *expected, "{name} {args}"),
         }
     }
-    items(&case["ops"]).len()
+    list(&case["ops"]).len()
 }
 
 fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
     let graph = &graphs[0];
     let view = graph.fully_indexed(Cpu::detect())?;
     let at = args["rel"].as_u64().unwrap_or(0) as usize;
-    let lists = |key: &str| items(&args[key]).iter().map(ids).collect::<Vec<_>>();
+    let lists = |key: &str| list(&args[key]).iter().map(numbers).collect::<Vec<_>>();
     let labels = if args["relabel"] == false { Nodes::Preserve } else { Nodes::Relabel };
     let direction =
         if matches!(name, "in_edges" | "to_csc") { Direction::In } else { Direction::Out };
-    let (pairs, mut found) = (ids(&args["src"]).into_iter().zip(ids(&args["dst"])), Vec::new());
+    let (pairs, mut found) =
+        (numbers(&args["src"]).into_iter().zip(numbers(&args["dst"])), Vec::new());
     Ok(match name {
         "is_multigraph" => view
             .is_multigraph(&mut vec![0xFF; Graph::is_multigraph_bytes(view.size().nodes)])?
@@ -49,7 +51,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
         "has_nodes" => {
             let has =
                 |id: &Value| view.has_node(number(&args["ntype"]), id.as_i64().unwrap()).unwrap();
-            items(&args["ids"]).iter().map(has).collect()
+            list(&args["ids"]).iter().map(has).collect()
         }
         "degrees" => {
             let relation = view.relation(at)?;
@@ -59,7 +61,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
             json!({"in": into, "out": out})
         }
         "in_edges" | "out_edges" => {
-            view.edges_of(at, direction, &ids(&args["nodes"]), |edge| found.push(edge))?;
+            view.edges_of(at, direction, &numbers(&args["nodes"]), |edge| found.push(edge))?;
             edges(&found)
         }
         "to_csr" | "to_csc" => {
@@ -67,7 +69,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
             json!({"indptr": rows.starts, "indices": rows.neighbours, "edge_ids": rows.edge_ids})
         }
         "find_edges" => {
-            ids(&args["edges"])
+            numbers(&args["edges"])
                 .iter()
                 .for_each(|&id| found.push(view.relation(at).unwrap().find_edge(id).unwrap()));
             edges(&found)
@@ -96,7 +98,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
             };
             result["seed_positions"] = lists("seeds")
                 .into_iter()
-                .zip(items(&result["node_ids"]).iter().map(ids))
+                .zip(list(&result["node_ids"]).iter().map(numbers))
                 .map(positions)
                 .collect();
             result
@@ -108,7 +110,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
                     .graph
                     .to_block(Some(&lists("seeds")))?,
             );
-            let (sources, destinations) = items(&block["node_ids"]).split_at(view.size().types);
+            let (sources, destinations) = list(&block["node_ids"]).split_at(view.size().types);
             json!({
                 "src_node_ids": sources, "dst_node_ids": destinations,
                 "src": block["src"], "dst": block["dst"], "frontier_edge_ids": block["edge_ids"],
@@ -116,7 +118,7 @@ fn run(graphs: &[HeteroGraph], name: &str, args: &Value) -> Result<Value> {
         }
         "to_homogeneous" | "flatten" => {
             let flat = if name == "flatten" {
-                graph.flatten(&ids(&args["rels"]))?
+                graph.flatten(&numbers(&args["rels"]))?
             } else {
                 graph.to_homogeneous()?
             };
@@ -150,7 +152,7 @@ fn derived(subgraph: &Subgraph) -> Value {
 
 fn messages(graph: &HeteroGraph, args: &Value, expected: &Value) -> Result {
     let flat = |rows: &Value| {
-        items(rows).iter().flat_map(items).map(|v| v.as_f64().unwrap() as f32).collect::<Vec<_>>()
+        list(rows).iter().flat_map(list).map(|v| v.as_f64().unwrap() as f32).collect::<Vec<_>>()
     };
     let incoming = graph
         .indexed(Cpu::detect(), Direction::In)?
@@ -159,7 +161,7 @@ fn messages(graph: &HeteroGraph, args: &Value, expected: &Value) -> Result {
     for (cpu, (key, expected)) in Cpu::levels()
         .flat_map(|cpu| expected.as_object().unwrap().iter().map(move |field| (cpu, field)))
     {
-        let (mut found, width) = (w.clone(), items(&expected[0]).len());
+        let (mut found, width) = (w.clone(), list(&expected[0]).len());
         if key == "edge_softmax" {
             incoming.edge_softmax(cpu, &mut found)?;
         } else {

@@ -1,5 +1,6 @@
 //! Edit sequences recorded from Aidge, with every node's edges after each edit.
 
+use crate::recorded::{list, number, text};
 use graflow_core::graph::{Capacity, Graph, Node, Ports};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -28,7 +29,7 @@ fn replay(index: usize, case: &Value) {
         let edit = &step["edit"];
         let place = format!("graph {index}, step {number_of_step}: {edit}");
         let node = |at: usize| nodes[number(&edit[at])];
-        let done = match edit[0].as_str().unwrap() {
+        let done = match text(&edit[0]) {
             "connect" => {
                 let from = node(1).output(number(&edit[2]));
                 match &edit[4] {
@@ -56,12 +57,4 @@ fn replay(index: usize, case: &Value) {
         assert_eq!(nodes.iter().map(inputs).collect::<Value>(), step["inputs"], "{place}");
         assert_eq!(nodes.iter().map(outputs).collect::<Value>(), step["outputs"], "{place}");
     }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap()
-}
-
-fn number(value: &Value) -> usize {
-    value.as_u64().unwrap() as usize
 }

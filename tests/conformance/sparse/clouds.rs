@@ -1,4 +1,5 @@
-use super::{arrays, coords, list, reordered, sorted, text, with_manager};
+use super::{coords, reordered, sorted, with_manager};
+use crate::recorded::{arrays, list, text};
 use graflow::Cpu;
 use graflow::sparse::{Cloud, Grid};
 use graflow_core::sparse::{Kernel, Key, Layer};

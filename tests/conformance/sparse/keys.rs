@@ -1,4 +1,4 @@
-use super::{list, numbers, text};
+use crate::recorded::{list, numbers, text};
 use graflow_core::sparse::CoordinateMapKey;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The steps of a case in a manager: keys, rows and pairs.
 
-use super::{Arrays, coords, list, numbers, reordered, sorted, text, with_manager};
+use super::{coords, reordered, sorted, with_manager};
+use crate::recorded::{Arrays, list, numbers, text};
 use graflow::Cpu;
 use graflow_core::Result;
 use graflow_core::sparse::{Connection, Kernel, Key, Layer, Manager};

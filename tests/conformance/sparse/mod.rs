@@ -5,30 +5,12 @@ mod keys;
 mod manager;
 mod models;
 
-use graflow::{Array, numpy};
+use crate::recorded::{arrays, list, text};
+use graflow::Array;
 use graflow_core::sparse::{Capacity, Coords, Manager};
 use graflow_tests::{Cases, json};
 use serde_json::Value;
-use std::collections::BTreeMap;
 use std::path::Path;
-
-type Arrays = BTreeMap<String, Array>;
-
-fn arrays(path: impl AsRef<Path>) -> Arrays {
-    numpy::read_npz(path).unwrap().into_iter().collect()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], |items| items)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
-
-fn numbers(value: &Value) -> Vec<u32> {
-    list(value).iter().map(|number| number.as_u64().unwrap() as u32).collect()
-}
 
 fn coords(array: &Array) -> Coords<'_> {
     Coords::new(array.as_slice().unwrap(), array.shape()[1] - 1).unwrap()

@@ -1,6 +1,7 @@
 //! The steps of a case as a description, compiled and run.
 
-use super::{Arrays, coords, list, reordered, sorted, text};
+use super::{coords, reordered, sorted};
+use crate::recorded::{Arrays, list, text};
 use graflow::model::{Runner, Source, arrange_inputs, read_weights};
 use graflow::{Array, Cpu};
 use graflow_core::model::Model;

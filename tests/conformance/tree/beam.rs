@@ -1,6 +1,6 @@
 //! Beam search of a complete binary tree, against numpy in double precision.
 
-use super::arrays;
+use crate::recorded::arrays;
 use graflow::Cpu;
 use graflow::tree::{Beam, Hit, Links, OwnedTree, Rows};
 use graflow_tests::{assert_close, floats, integers};

@@ -4,12 +4,8 @@ mod beam;
 mod index;
 mod text;
 
-use graflow::Array;
 use graflow::tree::{self, OwnedTree};
 use graflow_tests::Cases;
-use serde_json::Value;
-use std::collections::BTreeMap;
-use std::path::Path;
 
 #[test]
 fn tree() {
@@ -20,22 +16,6 @@ fn tree() {
     cases.each("xdl", index::case);
     cases.each("beam", beam::case);
     cases.finish();
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap()
-}
-
-fn numbers(value: &Value) -> Vec<u64> {
-    value.as_array().unwrap().iter().map(number).collect()
-}
-
-fn arrays(path: &Path) -> BTreeMap<String, Array> {
-    graflow::numpy::read_npz(path).unwrap().into_iter().collect()
 }
 
 /// The tree after a trip through a file with this name, and that file's bytes.

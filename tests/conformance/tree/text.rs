@@ -1,6 +1,7 @@
 //! The text format.
 
-use super::{arrays, list, number, through};
+use super::through;
+use crate::recorded::{arrays, id, list};
 use graflow::tree::{self, Tree};
 use graflow_tests::{floats, json};
 use serde_json::{Value, json};
@@ -26,7 +27,7 @@ pub fn clean(path: &Path) -> usize {
 }
 
 fn check(tree: &Tree<'_>, expected: &Value) {
-    assert_eq!(tree.nodes() as u64, number(&expected["node_count"]));
+    assert_eq!(tree.nodes() as u64, id(&expected["node_count"]));
     assert_eq!(tree.stated_height(), expected["tree_height"]);
     assert_eq!(tree.rows()[0], expected["root_row"]);
     let row = |node: u32| tree.rows()[node as usize];
