@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CASES = Path(os.environ["GRAFLOW_CASES"]) if "GRAFLOW_CASES" in os.environ else None
 COLUMNS = "| work | graflow | peer | peer's time | speed-up | target |"
+UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
 def fastest(work: Callable[[], object]) -> float:
@@ -63,7 +64,5 @@ def row(
 
 def duration(seconds: float) -> str:
     """A time to three figures."""
-    for unit, scale in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= scale * 0.9995:
-            return f"{seconds / scale:.3g} {unit}"
-    return f"{seconds * 1e9:.3g} ns"
+    unit = next((unit for unit, scale in UNITS.items() if seconds >= scale * 0.9995), "ns")
+    return f"{seconds / UNITS[unit]:.3g} {unit}"

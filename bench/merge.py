@@ -1,15 +1,16 @@
-"""Joins the output of `bench/run` and of `bench/run --avx2`, as docs/performance.md shows them.
+"""Joins the outputs of `bench/run` and of `bench/run --avx2`, as docs/performance.md shows them.
 
-    python3 bench/merge.py AVX512.md AVX2.md
+    python3 bench/merge.py AVX512.md AVX2.md [AVX512.md AVX2.md ...]
 
-Tables with no peer are taken from the first.
+Of several runs, graflow and the peer each keep their fastest time. Tables with no peer are taken
+from the first file.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import COLUMNS
+from harness import COLUMNS, UNITS
 
 
 def both(wide: str, narrow: str) -> str:
@@ -17,31 +18,43 @@ def both(wide: str, narrow: str) -> str:
     words = wide.split(" "), narrow.split(" ")
     if len(words[0]) != len(words[1]):
         return f"{wide} / {narrow}"
-    return " ".join(a if a == b else f"{a.rstrip(',')} / {b}" for a, b in zip(*words, strict=True))
+    pairs = zip(*words, strict=True)
+    return " ".join(a if a == b else f"{a.rstrip(',')} / {b.lstrip('(')}" for a, b in pairs)
 
 
-def cells(line: str) -> tuple[list[str], list[str]]:
-    """What a row compares, and what it found."""
-    work, time, peer, _, ratio, verdict = (cell.strip() for cell in line.split("|")[1:-1])
-    target, space, miss = verdict.partition(" ")
-    return [work, peer, target], [time, ratio + space + miss]
+def seconds(time: str) -> float:
+    number, unit = time.split()
+    return float(number) * UNITS[unit]
 
 
-def merge(wide: list[str], narrow: list[str]) -> Iterator[str]:
-    """The lines of both runs, side by side."""
+def fastest(lines: Sequence[str]) -> tuple[list[str], list[str]]:
+    """What a row compares, and what its runs found."""
+    runs = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    work, ours, *_, own_verdict = min(runs, key=lambda run: seconds(run[1]))
+    _, _, peer, theirs, _, verdict = min(runs, key=lambda run: seconds(run[3]))
+    ratio, target = seconds(theirs) / seconds(ours), verdict.partition(" ")[0]
+    found = f"{ratio:.2f}x"
+    if target and ratio < float(target.removesuffix("x")):
+        found += " missed" + "".join(own_verdict.partition(";")[1:])
+    return [work, peer, target], [ours, found]
+
+
+def merge(outputs: list[list[str]]) -> Iterator[str]:
+    """The lines of both instruction sets, side by side."""
     compared = False
-    for first, second in zip(wide, narrow, strict=True):
+    for lines in zip(*outputs, strict=True):
+        first = lines[0]
         compared = first == COLUMNS or (compared and first.startswith("|"))
         if not compared:
-            yield first if first.startswith("|") else both(first, second)
+            yield first if first.startswith("|") else both(first, lines[1])
         elif first == COLUMNS:
             yield "| work | peer | target | AVX-512 | speed-up | AVX2 | speed-up |"
         elif first.startswith("|-"):
             yield "|---|---|---|--:|---|--:|---|"
         else:
-            (names, found), (other_names, other_found) = cells(first), cells(second)
+            (names, found), (other_names, other_found) = fastest(lines[::2]), fastest(lines[1::2])
             yield "| " + " | ".join([*map(both, names, other_names), *found, *other_found]) + " |"
 
 
 if __name__ == "__main__":
-    print(*merge(*(Path(name).read_text().splitlines() for name in sys.argv[1:])), sep="\n")
+    print(*merge([Path(name).read_text().splitlines() for name in sys.argv[1:]]), sep="\n")
