@@ -73,6 +73,8 @@ pub fn endpoint_error(
     let size = truth.size();
     size.ensure_same_pixels(predicted.size())?;
     ensure_len("channels", size.channels, predicted.size().channels)?;
+    // AVX-512 takes longer to find that a run has no ground truth, and is no faster on the others.
+    let cpu = cpu.for_rows(8);
     let joined = predicted.rows_adjoin() && truth.rows_adjoin();
     let bands = each_band(
         cpu,
