@@ -18,7 +18,7 @@ pub fn clean(path: &Path) -> usize {
     check(&through(&owned, "tree.txt", &[]).0.view(), &expected);
 
     if let Ok(dump) = std::fs::read_to_string(path.with_extension("dump.txt")) {
-        let table = arrays(&path.with_extension("table.npz"));
+        let table = arrays(path.with_extension("table.npz"));
         let (ids, values) = (table["ids"].as_slice().unwrap(), &table["values"]);
         owned.replace_embeddings(ids, &floats(values), values.shape()[1]).unwrap();
         assert_eq!(String::from_utf8(through(&owned, "dump.txt", &[]).1).unwrap(), dump);
