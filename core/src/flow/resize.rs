@@ -127,7 +127,7 @@ impl Resize<'_> {
         strip: &mut Strip,
         rows: impl Iterator<Item = (Between, &'r mut [f32])>,
     ) -> Option<()> {
-        // An even and an odd old row at the new width, and the number of each, counted through all planes.
+        // An even and an odd old row at the new width, and their numbers through all planes.
         let (mut lines, mut kept) = (Aligned([[[0.0; BLOCK]; RUNS]; 2]), [usize::MAX; 2]);
         for (Between { channel, pair: [top, bottom], down }, row) in rows {
             for (parity, (line, kept)) in lines.0.iter_mut().zip(&mut kept).enumerate() {
