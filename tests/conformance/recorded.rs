@@ -11,9 +11,13 @@ pub fn arrays(path: impl AsRef<Path>) -> Arrays {
     numpy::read_npz(path).unwrap().into_iter().collect()
 }
 
+pub fn required_list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
 /// A list that is absent has no items.
 pub fn list(value: &Value) -> &[Value] {
-    if value.is_null() { &[] } else { value.as_array().unwrap() }
+    if value.is_null() { &[] } else { required_list(value) }
 }
 
 pub fn text(value: &Value) -> &str {
@@ -29,9 +33,9 @@ pub fn number(value: &Value) -> usize {
 }
 
 pub fn ids(value: &Value) -> Vec<u64> {
-    list(value).iter().map(id).collect()
+    required_list(value).iter().map(id).collect()
 }
 
 pub fn numbers(value: &Value) -> Vec<u32> {
-    ids(value).into_iter().map(|id| id.try_into().unwrap()).collect()
+    list(value).iter().map(|item| id(item).try_into().unwrap()).collect()
 }

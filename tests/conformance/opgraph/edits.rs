@@ -1,6 +1,6 @@
 //! Edit sequences recorded from Aidge, with every node's edges after each edit.
 
-use crate::recorded::{list, number, text};
+use crate::recorded::{number, required_list, text};
 use graflow_core::graph::{Capacity, Graph, Node, Ports};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -8,8 +8,8 @@ use std::path::Path;
 /// Replays each graph of the file, and returns how many there were.
 pub fn run(path: &Path) -> usize {
     let graphs = graflow_tests::json(path);
-    list(&graphs).iter().enumerate().for_each(|(index, case)| replay(index, case));
-    list(&graphs).len()
+    required_list(&graphs).iter().enumerate().for_each(|(index, case)| replay(index, case));
+    required_list(&graphs).len()
 }
 
 fn replay(index: usize, case: &Value) {
@@ -18,14 +18,14 @@ fn replay(index: usize, case: &Value) {
             ["data_inputs", "param_inputs", "outputs"].map(|key| number(&node[key]));
         Ports { data, parameters, outputs }
     };
-    let all: Vec<Ports> = list(&case["nodes"]).iter().map(ports).collect();
+    let all: Vec<Ports> = required_list(&case["nodes"]).iter().map(ports).collect();
     let ports = all.iter().map(|ports| ports.inputs() + ports.outputs).sum();
     let capacity = Capacity { nodes: all.len(), ports, ..Capacity::default() };
     let mut memory = vec![0xFF; Graph::bytes(capacity)];
     let mut graph = Graph::new(&mut memory, capacity).unwrap();
     let nodes: Vec<Node> = all.iter().map(|&ports| graph.add_node("", ports).unwrap()).collect();
 
-    for (number_of_step, step) in list(&case["steps"]).iter().enumerate() {
+    for (number_of_step, step) in required_list(&case["steps"]).iter().enumerate() {
         let edit = &step["edit"];
         let place = format!("graph {index}, step {number_of_step}: {edit}");
         let node = |at: usize| nodes[number(&edit[at])];

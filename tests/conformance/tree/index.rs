@@ -1,7 +1,7 @@
 //! Paddle's and XDL's files, against the answers of Paddle's `TreeIndex`.
 
 use super::through;
-use crate::recorded::{id, ids, list, number, numbers};
+use crate::recorded::{id, ids, list, number};
 use graflow::core::random::Random;
 use graflow::tree::{self, Data, LayerSampler, Tree};
 use graflow_tests::json;
@@ -80,7 +80,7 @@ fn check_queries(tree: &Tree<'_>, expected: &Value) {
 
 /// Which negatives are drawn differs from Paddle; everything else in the rows must agree.
 fn check_samples(tree: &Tree<'_>, expected: &Value) {
-    let negatives = numbers(&expected["counts"]);
+    let negatives: Vec<_> = ids(&expected["counts"]).iter().map(|&n| n as u32).collect();
     let sampler = LayerSampler {
         negatives: &negatives,
         start_layer: number(&expected["start_level"]),
